@@ -1,0 +1,29 @@
+"""What Airflow learns about this provider. A test keeps it equal to provider.yaml."""
+
+from __future__ import annotations
+
+from typing import Any
+
+
+def get_provider_info() -> dict[str, Any]:
+    return {
+        "package-name": "airflow-provider-xcom-files",
+        "name": "XCom files",
+        "description": "Hands the next task an XCom's file instead of its value. Not an ASF release.",
+        "xcom": ["airflow.providers.common.io_xcom.backend.XComObjectStorageBackend"],
+        "config": {
+            "xcom_files": {
+                "description": "Options of the XCom files backend, beyond those in [common.io].",
+                "options": {
+                    "deployment": {
+                        "description": "A name that marks the files this Airflow writes, so that"
+                        " clean can tell them from another deployment's.",
+                        "version_added": "0.1.0",
+                        "type": "string",
+                        "example": "prod-eu",
+                        "default": "",
+                    }
+                },
+            }
+        },
+    }
