@@ -26,6 +26,8 @@ T = TypeVar("T")
 _SETTINGS = {
     "AIRFLOW__API__HOST": LOOPBACK,
     "AIRFLOW__API__WORKERS": "1",
+    # Airflow 3.0 signs with no issuer by default, which current PyJWT refuses.
+    "AIRFLOW__API_AUTH__JWT_ISSUER": "airflow-under-test",
     "AIRFLOW__CORE__AUTH_MANAGER": (
         "airflow.api_fastapi.auth.managers.simple.simple_auth_manager.SimpleAuthManager"
     ),
@@ -198,16 +200,17 @@ class Stack:
     def _start_workers(self) -> None:
         """Start what runs the tasks. The local executor is part of the scheduler."""
 
-    def _start_component(self, name: str, *args: str | Path) -> Service:
-        return self._start(name, _airflow(*args), env=self.env, cwd=self.home)
+    def _start_component(self, name: str, *args: str | Path, **env: str) -> Service:
+        return self._start(Service(name, _airflow(*args), self._log(name), env=self.env | env, cwd=self.home))
 
-    def _start(self, name: str, command: list[Any], **popen: Any) -> Service:
-        service = self.services[name] = Service(
-            name, command, self.home / "services" / f"{name}.log", **popen
-        )
+    def _start(self, service: Service) -> Service:
+        self.services[service.name] = service
         self._cleanup.callback(service.kill)
         service.start()
         return service
+
+    def _log(self, name: str) -> Path:
+        return self.home / "services" / f"{name}.log"
 
     def _is_healthy(self) -> bool:
         health = self._get("/api/v2/monitor/health")
