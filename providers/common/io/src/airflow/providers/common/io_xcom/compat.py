@@ -1,0 +1,121 @@
+"""Every difference between Airflow versions, and every use of Airflow's private names."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable
+from functools import cache
+from importlib import import_module
+from typing import Any, NamedTuple
+
+from airflow.sdk.bases.xcom import BaseXCom
+
+from airflow import __version__
+
+AIRFLOW_VERSION = tuple(int(part) for part in __version__.split(".")[:2])
+
+
+def require_airflow(version: tuple[int, int], feature: str) -> None:
+    if version > AIRFLOW_VERSION:
+        raise RuntimeError(f"{feature} needs Airflow {version[0]}.{version[1]} or later, and this is {__version__}.")
+
+
+@cache
+def _module(in_sdk_since: tuple[int, int], in_sdk: str, before: str) -> Any:
+    return import_module(in_sdk if in_sdk_since <= AIRFLOW_VERSION else before)
+
+
+def conf() -> Any:
+    return _module((3, 2), "airflow.sdk.configuration", "airflow.configuration").conf
+
+
+def serde() -> Any:
+    return _module((3, 2), "airflow.sdk.serde", "airflow.serialization.serde")
+
+
+def plugins_manager() -> Any:
+    return _module((3, 2), "airflow.sdk.plugins_manager", "airflow.plugins_manager")
+
+
+def plugin_entry_points() -> list[Any]:
+    """Use Airflow's cached scan: a second one would slow every task's start."""
+    loading = _module((3, 2), "airflow.sdk._shared.module_loading", "airflow.utils.entry_points")
+    return [entry_point for entry_point, _ in loading.entry_points_with_dist("airflow.plugins")]
+
+
+def mask_secret(secret: str) -> None:
+    _module((3, 1), "airflow.sdk.log", "airflow.sdk.execution_time.secrets_masker").mask_secret(secret)
+
+
+def get_connection(conn_id: str) -> Any:
+    return _module((3, 1), "airflow.sdk.bases.hook", "airflow.hooks.base").BaseHook.get_connection(conn_id)
+
+
+def is_on_allow_list(class_path: str) -> bool:
+    return bool(serde()._match(class_path) or class_path in serde()._extra_allowed)
+
+
+def reads_loop_from_outside(producer: Any, consumer: Any) -> bool:
+    if AIRFLOW_VERSION < (3, 4):
+        return False
+    from airflow.sdk.definitions._internal.loop import is_loop_task_read_from_outside
+
+    return is_loop_task_read_from_outside(producer, consumer)
+
+
+def require_running_task() -> None:
+    if not hasattr(import_module("airflow.sdk.execution_time.task_runner"), "SUPERVISOR_COMMS"):
+        raise RuntimeError(
+            "XComs can be looked up only in a running task, and not by `airflow tasks render`."
+            " Use `airflow dags test`, or `airflow xcom-files show`."
+        )
+
+
+class Result(NamedTuple):
+    """A row as ``deserialize_value`` takes it."""
+
+    value: Any
+
+
+class RawRows(BaseXCom):
+    """Airflow's own lookups, giving rows as they are stored."""
+
+    @staticmethod
+    def deserialize_value(result: Any) -> Any:
+        return result.value
+
+
+def _load_together(load: Callable[[Result], Any], rows: list[Any]) -> list[Any]:
+    from airflow.providers.common.io_xcom.rows import load_overlapped
+
+    return load_overlapped(lambda row: load(Result(row)), rows)
+
+
+class BackendBase(BaseXCom):
+    """Gives every version what 3.4 has hooks for: loading rows together, and I/O off the event loop."""
+
+    @classmethod
+    def _load_many(cls, values: list[Any]) -> list[Any]:
+        return _load_together(cls._load, values)
+
+    if AIRFLOW_VERSION < (3, 4):
+
+        @classmethod
+        def get_all(cls, **which: Any) -> Any:
+            rows = RawRows.get_all(**which)
+            return None if rows is None else _load_together(cls.deserialize_value, rows)
+
+    if AIRFLOW_VERSION == (3, 3):
+        # 3.3 calls the backend on the event loop, where Airflow cannot open S3.
+
+        @classmethod
+        async def aset(cls, *args: Any, **kwargs: Any) -> None:
+            await asyncio.to_thread(cls.set, *args, **kwargs)
+
+        @classmethod
+        async def aget_one(cls, **which: Any) -> Any:
+            return await asyncio.to_thread(cls.get_one, **which)
+
+        @classmethod
+        async def aget_all(cls, **which: Any) -> Any:
+            return await asyncio.to_thread(cls.get_all, **which)

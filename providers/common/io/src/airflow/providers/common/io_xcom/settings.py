@@ -1,0 +1,96 @@
+"""The configuration, checked once for each process."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+from airflow.providers.common.io_xcom import compat, compression
+from airflow.providers.common.io_xcom.errors import SettingError
+
+_PATH = "[common.io] xcom_objectstorage_path"
+_EXAMPLE = "such as s3://conn_id@bucket/xcom or file:///var/xcom"
+_URL = re.compile(r"(?:(?P<scheme>[A-Za-z][A-Za-z0-9+.-]*)://(?:(?P<conn_id>[^/]*)@)?|(?=/))(?P<rest>.*)", re.S)
+
+
+class Location(NamedTuple):
+    """A URL, apart from the connection that opens it."""
+
+    url: str
+    conn_id: str | None
+
+    @classmethod
+    def parse(cls, text: str) -> Location | None:
+        """Read ``scheme://conn_id@bucket/key`` or an absolute path, in one spelling."""
+        if not (match := _URL.fullmatch(text)):
+            return None
+        scheme = (match["scheme"] or "file").lower()
+        rest = re.sub(r"/(?:\.?/)+", "/", match["rest"] + "/").removesuffix("/")
+        if scheme in ("file", "local"):
+            return cls(f"file://{rest}", None)
+        return cls(f"{scheme}://{rest}", match["conn_id"] or None)
+
+    @property
+    def scheme(self) -> str:
+        return self.url.partition("://")[0]
+
+    def name_of(self, url: str) -> str | None:
+        """Return the part of a URL that is below this location, if it is below it."""
+        name = url.removeprefix(f"{self.url}/")
+        return None if name == url or ".." in name.split("/") else name
+
+
+@dataclass(frozen=True)
+class Settings:
+    base: Location | None
+    threshold: int
+    compression: str | None
+    deployment: str | None
+
+    def require_base(self) -> Location:
+        if self.base is None:
+            raise SettingError(f"This needs a place for XCom files. Set {_PATH} to a URL {_EXAMPLE}.")
+        return self.base
+
+
+@cache
+def settings() -> Settings:
+    found = Settings(
+        base=_base(_option("common.io", "xcom_objectstorage_path")),
+        threshold=_threshold(_option("common.io", "xcom_objectstorage_threshold")),
+        compression=compression.from_setting(_option("common.io", "xcom_objectstorage_compression")),
+        deployment=_option("xcom_files", "deployment").casefold() or None,
+    )
+    if found.threshold >= 0:
+        found.require_base()
+    return found
+
+
+def _option(section: str, name: str) -> str:
+    return str(compat.conf().get(section, name, fallback="") or "").strip().strip("\"'")
+
+
+def _base(text: str) -> Location | None:
+    if not text:
+        return None
+    base = Location.parse(text)
+    # A secret key may hold a slash, which hides the '@' from the URL's grammar.
+    if re.match(r"[^:]+://[^/@]*:.*@", text):
+        raise SettingError(f"{_PATH} holds a password. Put it in an Airflow connection and use a URL {_EXAMPLE}.")
+    if base is None or base.url.endswith("://") or "/../" in f"{base.url}/":
+        raise SettingError(f"{_PATH} is {text!r}. It must be a URL without '..', {_EXAMPLE}.")
+    if base.scheme == "file" and not base.url.startswith("file:///"):
+        raise SettingError(f"{_PATH} is {text!r}, a relative folder. Use three slashes, as in file:///var/xcom.")
+    return base
+
+
+def _threshold(text: str) -> int:
+    try:
+        return int(text or -1)
+    except ValueError:
+        raise SettingError(
+            f"[common.io] xcom_objectstorage_threshold is {text!r}. It must be a whole number of bytes such as"
+            " 1048576, 0 to put every value in a file, or -1 to keep JSON values in the database."
+        ) from None
