@@ -1,0 +1,269 @@
+"""Whole values and streams as JSON, a batch at a time, so that memory stays flat."""
+
+from __future__ import annotations
+
+import gc
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain, islice
+from typing import Any, BinaryIO
+
+import msgspec
+
+from airflow.providers.common.io_xcom.errors import UnstorableValueError
+from airflow.providers.common.io_xcom.exact import lowering, notes, scalars, shapes
+from airflow.providers.common.io_xcom.exact.columns import Column, Plan
+from airflow.providers.common.io_xcom.exact.lowering import Attach, Lowering
+from airflow.providers.common.io_xcom.exact.refusal import Refusal
+from airflow.providers.common.io_xcom.exact.restoring import Detach, Restoring
+from airflow.providers.common.io_xcom.exact.shapes import Shape
+from airflow.providers.common.io_xcom.reference import Table
+
+Notes = dict[str, Any]
+
+_BATCH_BYTES = 256 * 1024
+_FIRST_LIST_BATCH = 64
+_READ_BYTES = 256 * 1024
+# Typing a lone document's every key would cost more than encoding it.
+_DOCUMENT_FIELDS = 200
+_MAX_ENVELOPE_KEYS = 32
+
+_encode_lines = msgspec.json.Encoder(decimal_format="number").encode_lines
+_DECODERS = {False: msgspec.json.Decoder(), True: msgspec.json.Decoder(float_hook=msgspec.Raw)}
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """New containers would set off collections that visit all earlier ones, and free none."""
+    if not gc.isenabled():
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+class Encoding:
+    """Yields one value's JSON in pieces. Once they are all out, its attributes describe the value."""
+
+    def __init__(self, attach: Attach) -> None:
+        self._attach = attach
+        self._has_decimals = False
+        self.rows: int | None = None
+        self.table: Table = None
+        self.columns: dict[str, Shape] | None = None
+        self.notes: Notes | None = None
+        self.row_bytes = 0
+        self._bytes = 0
+        self._only_dicts = True
+
+    def value(self, value: Any) -> Iterator[bytes]:
+        plan, shape = yield from self._any(value, "value", 0)
+        self._note(None if lowering.is_plain(plan) else notes.pack(plan))
+        if isinstance(shape, list):
+            self._describe(len(value) if isinstance(value, list | tuple | set | frozenset) else None, shape[0])
+        elif isinstance(shape, dict) or isinstance(value, dict):
+            self._describe(1, shape)
+            # Allow for an envelope's own keys, which are not part of any batch.
+            self.table, self.row_bytes = "row", self._bytes + 2**20
+
+    def array(self, items: Iterator[Any]) -> Iterator[bytes]:
+        counts, shape = yield from self._joined(items, "item", 1)
+        plan = _inside(lowering.chunked(counts))
+        self._note(None if lowering.is_plain(plan) else notes.pack(plan))
+        self._describe(sum(count for count, _ in counts), shape)
+
+    def lines(self, items: Iterable[Any]) -> Iterator[bytes]:
+        writer, typed, rows, shape = notes.NotesWriter(), False, 0, shapes.merge_all([])
+        first = _FIRST_LIST_BATCH if type(items) is list else 1
+        for data, count, plan, batch_shape in self._batches(iter(items), "item", first, _encode_lines):
+            yield data
+            writer.add([count, plan])
+            typed = typed or not lowering.is_plain(plan)
+            rows, shape = rows + count, shapes.merge(shape, batch_shape)
+        self._note(writer.text() if typed else None)
+        self._describe(rows, shape)
+
+    def _note(self, plans: str | None) -> None:
+        self.notes = (plans and {"plans": plans, "decimals": self._has_decimals}) or None
+
+    def _describe(self, rows: int | None, shape: Shape) -> None:
+        self.rows = rows
+        if isinstance(shape, dict):
+            self.table, self.columns = "rows", shape
+        elif rows == 0:
+            self.table, self.columns = "rows", {}
+        elif self._only_dicts and shape in (shapes.MIXED, shapes.MIXED_LONG_NUMBERS):
+            self.table = "rows"
+
+    def _any(self, value: Any, place: str, depth: int) -> Generator[bytes, None, tuple[Plan, Shape]]:
+        if type(value) is list and (depth == 0 or len(value) > lowering.CHUNK):
+            counts, shape = yield from self._joined(iter(value), place, _FIRST_LIST_BATCH)
+            return _inside(lowering.chunked(counts)), [shape]
+        if type(value) is dict and _is_envelope(value, depth):
+            plans: dict[str, Plan] = {}
+            struct: dict[str, Shape] = {}
+            for name, item in value.items():
+                yield (b"," if plans else b"{") + scalars.encode(name) + b":"
+                plans[name], struct[name] = yield from self._any(item, f"{place}[{name!r}]", depth + 1)
+            yield b"}"
+            return lowering.combined(plans.values(), lambda: ["fields", plans]), struct
+        if type(value) is dict and len(value) > lowering.CHUNK and _has_plain_keys(value):
+            return (yield from self._mapping(value, place)), shapes.MIXED
+        self._only_dicts = False
+        fields = shapes.MAX_FIELDS if isinstance(value, tuple) else _DOCUMENT_FIELDS
+        data, plan, shape = self._batch([value], lambda: [(place, value)], _encode_only, fields=fields)
+        yield data
+        return plan, shape
+
+    def _joined(
+        self, items: Iterator[Any], place: str, first: int
+    ) -> Generator[bytes, None, tuple[list[list[Any]], Shape]]:
+        counts: list[list[Any]] = []
+        shape: Shape = shapes.NULL
+        for data, count, plan, batch_shape in self._batches(items, place, first, scalars.encode):
+            yield b"," if counts else b"["
+            yield data[1:-1]
+            counts.append([count, plan])
+            shape = shapes.merge(shape, batch_shape)
+        yield b"]" if counts else b"[]"
+        return counts, shape
+
+    def _mapping(self, value: dict[str, Any], place: str) -> Generator[bytes, None, Plan]:
+        keys, items = iter(value), iter(value.values())
+        counts: list[list[Any]] = []
+        while names := list(islice(keys, 1024)):
+            batch = list(islice(items, len(names)))
+            data, plan, _ = self._batch(
+                batch,
+                lambda: ((f"{place}[{name!r}]", value[name]) for name in names),
+                lambda lowered: scalars.encode(dict(zip(names, lowered, strict=True))),
+                pooled=True,
+            )
+            yield b"," if counts else b"{"
+            yield data[1:-1]
+            counts.append([len(names), plan])
+        yield b"}"
+        return _inside(lowering.chunked(counts))
+
+    def _batches(
+        self, items: Iterator[Any], place: str, size: int, encode: Callable[[Column], bytes]
+    ) -> Iterator[tuple[bytes, int, Plan, Shape]]:
+        """Start small and grow to a steady number of bytes, since one item may be huge."""
+        start, live = 0, size == 1
+        while batch := (_take_live(items, size, start) if live else list(islice(items, size))):
+            data, plan, shape = self._batch(
+                batch,
+                lambda: ((f"{place}[{n}]", item) for n, item in enumerate(batch, start)),  # noqa: B023
+                encode,
+            )
+            if isinstance(shape, str) and self._only_dicts:
+                self._only_dicts = all(item is None or isinstance(item, dict) for item in batch)
+            elif isinstance(shape, list):
+                self._only_dicts = False
+            yield data, len(batch), plan, shape
+            start += len(batch)
+            size = max(2 if live else 1, min(size * 8, lowering.CHUNK, len(batch) * _BATCH_BYTES // len(data)))
+
+    def _batch(
+        self,
+        batch: Column,
+        places: Callable[[], Iterable[tuple[str, Any]]],
+        encode: Callable[[Column], bytes],
+        *,
+        fields: int = shapes.MAX_FIELDS,
+        pooled: bool = False,
+    ) -> tuple[bytes, Plan, Shape]:
+        def attempt(careful: bool) -> tuple[bytes, Plan, Shape]:
+            walk = Lowering(self._attach, fields=fields, careful=careful)
+            lowered, plan, shape = walk.column(batch, pooled=pooled)
+            self._has_decimals |= walk.has_decimals
+            try:
+                return encode(lowered), plan, shape
+            except ValueError:
+                if careful:
+                    raise
+            return attempt(True)
+
+        try:
+            with collector_paused():
+                data, plan, shape = attempt(False)
+        except Refusal as refusal:
+            raise refusal.within(places()) from refusal.__cause__
+        except RecursionError:
+            raise Refusal(object(), lowering.TOO_DEEP).within(places()) from None
+        self._bytes += len(data)
+        self.row_bytes = max(self.row_bytes, len(data))
+        return data, plan, shape
+
+
+def _take_live(items: Iterator[Any], size: int, start: int) -> Column:
+    """Take a batch from a running iterator, which might hand out one object again with new contents."""
+    batch = list(islice(items, 1))
+    before = list(batch[0].values() if type(batch[0]) is dict else batch[0]) if _is_container(batch) else None
+    snapshot = repr(before)
+    batch += islice(items, size - 1)
+    if before is not None and snapshot != repr(list(batch[0].values() if type(batch[0]) is dict else batch[0])):
+        raise UnstorableValueError(
+            f"item[{start}] changed after the iterator had yielded it. Yield a new object, or a copy, each time."
+        )
+    return batch
+
+
+def _is_container(batch: Column) -> bool:
+    return bool(batch) and type(batch[0]) in (dict, list)
+
+
+def _encode_only(lowered: Column) -> bytes:
+    return scalars.encode(lowered[0])
+
+
+def _inside(plan: Plan) -> Plan:
+    return plan if lowering.is_plain(plan) else ["inside", plan]
+
+
+def _has_plain_keys(value: dict[Any, Any]) -> bool:
+    return set(map(type, value)) == {str} and not scalars.is_broken_text("".join(value))
+
+
+def _is_envelope(value: dict[Any, Any], depth: int) -> bool:
+    """Tell whether a few keys wrap something large, as in ``{"count": ..., "data": [...]}``."""
+    if depth > 1 or len(value) > _MAX_ENVELOPE_KEYS:
+        return False
+    return any(
+        type(item) in (list, dict)
+        and (len(item) > lowering.CHUNK or (type(item) is dict and _is_envelope(item, depth + 1)))
+        for item in value.values()
+    ) and _has_plain_keys(value)
+
+
+def decode_value(data: bytes | str, noted: Notes | None, detach: Detach) -> Any:
+    with collector_paused():
+        if noted is None:
+            return scalars.decode(data)
+        value = _DECODERS[noted["decimals"]].decode(data)
+        plan = next(notes.entries(noted["plans"]))
+        return Restoring(detach, raw_floats=noted["decimals"]).column([value], plan)[0]
+
+
+def decode_lines(file: BinaryIO, noted: Notes | None, detach: Detach) -> Iterator[Column]:
+    """Yield a stream's items in batches."""
+    decoded = _decoded_lines(file, _DECODERS[bool(noted and noted["decimals"])])
+    if noted is None:
+        yield from decoded
+        return
+    items, restoring = chain.from_iterable(decoded), Restoring(detach, raw_floats=noted["decimals"])
+    for count, plan in notes.entries(noted["plans"]):
+        with collector_paused():
+            batch = restoring.column(list(islice(items, count)), plan)
+        yield batch
+
+
+def _decoded_lines(file: BinaryIO, decoder: msgspec.json.Decoder[Any]) -> Iterator[Column]:
+    while data := file.read(_READ_BYTES):
+        data += file.readline()
+        with collector_paused():
+            batch = decoder.decode_lines(data)
+        yield batch

@@ -1,0 +1,91 @@
+"""Moving values between containers and columns, with the loops in C."""
+
+from __future__ import annotations
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import chain, islice, repeat
+from operator import is_not, itemgetter, setitem
+from typing import Any
+
+Column = list[Any]
+# None when the decoded column is already right, or ``[step, *arguments]``.
+Plan = list[Any] | None
+
+# The column is plain JSON, and may hold floats.
+PLAIN: Plan = ["plain"]
+
+
+def run(steps: Iterator[Any]) -> None:
+    deque(steps, maxlen=0)
+
+
+def group(labels: Iterable[Hashable], values: Iterable[Any]) -> dict[Any, Column]:
+    groups: defaultdict[Any, Column] = defaultdict(list)
+    run(map(list.append, map(groups.__getitem__, labels), values))
+    return groups
+
+
+def ungroup(labels: Iterable[Hashable], groups: Mapping[Any, Column]) -> Column:
+    remaining = {label: iter(values) for label, values in groups.items()}
+    return list(map(next, map(remaining.__getitem__, labels)))
+
+
+def mark(number: int) -> str:
+    return chr(ord("0") + number)
+
+
+def marks_for(labels: Sequence[Hashable], distinct: Iterable[Hashable]) -> str:
+    """Return one character for each label: the ``mark`` of its place among the distinct ones."""
+    return "".join(map({label: mark(n) for n, label in enumerate(distinct)}.__getitem__, labels))
+
+
+def without_none(values: Column) -> Column:
+    return list(filter(partial(is_not, None), values))
+
+
+def with_none(original: Column, replacements: Column) -> Column:
+    take = iter(replacements).__next__
+    return [None if value is None else take() for value in original]
+
+
+def items_of(lists: Iterable[Iterable[Any]]) -> Column:
+    return list(chain.from_iterable(lists))
+
+
+def values_of(dicts: Iterable[dict[Any, Any]]) -> Column:
+    return items_of(map(dict.values, dicts))
+
+
+def refill_lists(lists: Column, items: Iterable[Any]) -> Column:
+    return list(map(list, map(islice, repeat(iter(items)), map(len, lists))))
+
+
+def refill_dicts(dicts: Column, values: Iterable[Any]) -> Column:
+    return list(map(dict, map(zip, dicts, repeat(iter(values)))))
+
+
+def replace_field(dicts: Column, name: str, change: Callable[[Column], Column]) -> None:
+    """Replace one field, in place, in those dicts that have it."""
+    try:
+        old = list(map(itemgetter(name), dicts))
+    except KeyError:
+        dicts = [holder for holder in dicts if name in holder]
+        old = list(map(itemgetter(name), dicts))
+    if (new := change(old)) is not old:
+        run(map(setitem, dicts, repeat(name), new))
+
+
+def children_of(dicts: Column, lists: Column) -> Column:
+    return items_of(chain(map(dict.values, dicts), lists))
+
+
+def with_children(values: Column, dicts: Column, lists: Column, children: Column) -> Column:
+    """Return ``values`` with new dicts and lists that hold the children, in ``children_of``'s order."""
+    remaining = iter(children)
+    new: dict[type, Iterator[Any]] = {
+        dict: iter(refill_dicts(dicts, remaining)),
+        list: iter(refill_lists(lists, remaining)),
+    }
+    return [next(new[type(value)]) if type(value) in new else value for value in values]

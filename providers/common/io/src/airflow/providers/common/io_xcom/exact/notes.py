@@ -1,0 +1,35 @@
+"""Plans as the compact text that a reference carries."""
+
+from __future__ import annotations
+
+import io
+import json
+import zlib
+from base64 import b64decode, b64encode
+from collections.abc import Iterator
+from gzip import GzipFile
+from typing import Any
+
+
+class NotesWriter:
+    """Compresses entries as they come: a stream's batches mostly repeat one plan."""
+
+    def __init__(self) -> None:
+        self._compressor = zlib.compressobj(3, wbits=31)
+        self._compressed = bytearray()
+
+    def add(self, entry: Any) -> None:
+        self._compressed += self._compressor.compress(json.dumps(entry).encode() + b"\n")
+
+    def text(self) -> str:
+        return b64encode(self._compressed + self._compressor.flush()).decode()
+
+
+def pack(entry: Any) -> str:
+    writer = NotesWriter()
+    writer.add(entry)
+    return writer.text()
+
+
+def entries(text: str) -> Iterator[Any]:
+    return map(json.loads, GzipFile(fileobj=io.BytesIO(b64decode(text))))

@@ -1,0 +1,204 @@
+"""Numbers, times and other single values that JSON lacks, in both directions."""
+
+from __future__ import annotations
+
+import math
+import re
+from base64 import b64decode
+from collections.abc import Callable
+from datetime import date, datetime, time, timedelta
+from decimal import Context, Decimal
+from functools import reduce
+from typing import Any, NamedTuple
+from uuid import UUID
+
+import msgspec
+
+from airflow.providers.common.io_xcom.exact import shapes, zones
+from airflow.providers.common.io_xcom.exact.columns import PLAIN, Column, Plan
+from airflow.providers.common.io_xcom.exact.refusal import Refusal
+from airflow.providers.common.io_xcom.exact.shapes import Shape
+
+encode = msgspec.json.Encoder(decimal_format="number").encode
+decode = msgspec.json.Decoder().decode
+_decode_decimals = msgspec.json.Decoder(list[Decimal]).decode
+
+
+class Lowered(NamedTuple):
+    """A column that the encoder writes correctly. ``values`` is the original list if nothing changed."""
+
+    values: Column
+    plan: Plan
+    shape: Shape
+
+
+class Split(NamedTuple):
+    """The column must first be divided by these labels."""
+
+    labels: list[Any]
+
+
+def lower_integers(values: Column) -> Lowered:
+    return Lowered(values, None, shapes.integer(min(values), max(values)))
+
+
+def all_finite(floats: Column) -> bool:
+    return math.isfinite(sum(floats)) or all(map(math.isfinite, floats))
+
+
+def lower_floats(values: Column) -> Lowered:
+    if all_finite(values):
+        return Lowered(values, PLAIN, shapes.DOUBLE)
+    # JSON has no literal for these. DuckDB and Spark read these spellings as doubles.
+    words = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
+    return Lowered([v if math.isfinite(v) else words[repr(v)] for v in values], ["float"], shapes.DOUBLE)
+
+
+def lower_decimals(values: Column) -> Lowered:
+    if not all(map(Decimal.is_finite, values)):
+        return lower_mixed_decimals(values)
+    whole_digits = max(max(map(Decimal.adjusted, values)) + 1, 0)
+    # A sum has the scale of its finest term. If it is rounded, the column is too wide in any case.
+    exponent = reduce(Context(prec=100, traps=[]).add, values, Decimal(0)).as_tuple().exponent
+    if not isinstance(exponent, int) or whole_digits - exponent > shapes.MAX_DECIMAL_DIGITS:
+        return lower_mixed_decimals(values)
+    literals = values if all(values) else list(map(_keep_sign_of_zero, values))
+    return Lowered(literals, ["decimal"], shapes.decimal(whole_digits, -exponent))
+
+
+def lower_mixed_decimals(values: Column) -> Lowered:
+    """Engines read a mixed column's numbers as doubles, so write text for those that a double would round."""
+
+    def literal(value: Decimal) -> Any:
+        fits = len(value.as_tuple().digits) <= shapes.DOUBLE_DIGITS and abs(value.adjusted()) < 300
+        return _keep_sign_of_zero(value) if fits and value.is_finite() else str(value)
+
+    return Lowered(list(map(literal, values)), ["decimal"], shapes.MIXED)
+
+
+def _keep_sign_of_zero(value: Decimal) -> Any:
+    # The literal -0 decodes as the integer 0.
+    return msgspec.Raw(b"-0E0") if not value and str(value) == "-0" else value
+
+
+def lower_datetimes(values: Column) -> Lowered | Split:
+    labels = zones.labels(values)
+    if len(labels) > 1:
+        return Split(labels)
+    zone, fold = labels[0]
+    native = type(values[0]) is datetime
+    if native and zone != zones.NAIVE:
+        # The encoder rounds offsets to minutes.
+        native = not any(offset and offset % timedelta(minutes=1) for offset in set(map(datetime.utcoffset, values)))
+    return Lowered(
+        values if native else list(map(datetime.isoformat, values)),
+        ["datetime" if type(values[0]) is datetime else "pendulum datetime", zone, fold],
+        "timestamp" if zone == zones.NAIVE else "timestamptz",
+    )
+
+
+def lower_times(values: Column) -> Lowered | Split:
+    labels = zones.labels(values)
+    if len(labels) > 1:
+        return Split(labels)
+    zone, fold = labels[0]
+    if zone not in (zones.NAIVE, zones.OFFSET):
+        raise Refusal(values[0], "is a time of day with a named zone. Use a datetime.")
+    shape = "time" if zone == zones.NAIVE else shapes.STRING
+    return Lowered(list(map(time.isoformat, values)), ["time", fold], shape)
+
+
+def _interval_text(value: timedelta) -> str:
+    return f"{value.days} days {value.seconds}.{value.microseconds:06} seconds"
+
+
+def _interval(text: str) -> timedelta:
+    return timedelta(*map(int, re.findall(r"-?\d+", text)))
+
+
+def lower_broken_text(values: Column) -> Lowered:
+    """UTF-8 cannot hold a lone surrogate, so spell it as Python does."""
+    spelled = [value.replace("\\", "\\\\").encode("utf-8", "backslashreplace").decode() for value in values]
+    return Lowered(spelled, ["broken text"], shapes.STRING)
+
+
+def _broken_text(spelled: str) -> str:
+    return re.sub(r"\\(\\|u....)", lambda m: "\\" if m[1] == "\\" else chr(int(m[1][1:], 16)), spelled)
+
+
+def is_broken_text(text: str) -> bool:
+    return not text.isascii() and re.search("[\ud800-\udfff]", text) is not None
+
+
+def _as(step: str, shape: Shape, convert: Callable[[Any], Any] | None = None) -> Callable[[Column], Lowered]:
+    return lambda values: Lowered(list(map(convert, values)) if convert else values, [step], shape)
+
+
+def _plain(shape: Shape) -> Callable[[Column], Lowered]:
+    return lambda values: Lowered(values, None, shape)
+
+
+# By class, or by class path where naming the class would import its library.
+LOWER: dict[Any, Callable[[Column], Lowered | Split]] = {
+    type(None): _plain(shapes.NULL),
+    bool: _plain("boolean"),
+    str: _plain(shapes.STRING),
+    int: lower_integers,
+    float: lower_floats,
+    Decimal: lower_decimals,
+    datetime: lower_datetimes,
+    date: _as("date", "date"),
+    time: lower_times,
+    timedelta: _as("timedelta", "interval", _interval_text),
+    UUID: _as("uuid", "uuid"),
+    bytes: _as("bytes", shapes.STRING),
+    bytearray: _as("bytearray", shapes.STRING),
+    "pendulum.datetime.DateTime": lower_datetimes,
+    "pendulum.date.Date": _as("pendulum date", "date", date.isoformat),
+}
+
+
+def restore_plain(values: Column) -> Column:
+    """Decode the float literals that were held back for the sake of decimals."""
+    restored: Column = decode(encode(values))
+    return restored
+
+
+def _restore_datetimes(values: Column, zone: zones.Label, fold: int) -> Column:
+    return zones.place(list(map(datetime.fromisoformat, values)), zone, fold)
+
+
+def _restore_pendulum_datetimes(values: Column, zone: zones.Label, fold: int) -> Column:
+    from pendulum import DateTime
+
+    moments = _restore_datetimes(values, zone, fold)
+    return [
+        DateTime(m.year, m.month, m.day, m.hour, m.minute, m.second, m.microsecond, m.tzinfo, fold=fold)
+        for m in moments
+    ]
+
+
+def _restore_pendulum_dates(values: Column) -> Column:
+    from pendulum import Date
+
+    return list(map(Date.fromisoformat, values))
+
+
+def _each(convert: Callable[[Any], Any]) -> Callable[[Column], Column]:
+    return lambda values: list(map(convert, values))
+
+
+RESTORE: dict[str, Callable[..., Column]] = {
+    "float": lambda values: list(map(float, restore_plain(values))),
+    "decimal": lambda values: _decode_decimals(encode(values)),
+    "datetime": _restore_datetimes,
+    "date": _each(date.fromisoformat),
+    "time": lambda values, fold: [time.fromisoformat(value).replace(fold=fold) for value in values],
+    "timedelta": _each(_interval),
+    "uuid": lambda values: msgspec.convert(values, list[UUID]),
+    "bytes": _each(b64decode),
+    "bytearray": _each(lambda text: bytearray(b64decode(text))),
+    "broken text": _each(_broken_text),
+    "pendulum datetime": _restore_pendulum_datetimes,
+    "pendulum date": _restore_pendulum_dates,
+}
