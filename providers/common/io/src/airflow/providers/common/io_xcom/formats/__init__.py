@@ -1,0 +1,52 @@
+"""The table of formats. They know values, not storage. To add one, write its file and list it here."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from airflow.providers.common.io_xcom.errors import XComFileError
+from airflow.providers.common.io_xcom.formats import (
+    arrow,
+    json_document,
+    json_lines,
+    numpy_array,
+    pandas_frame,
+    parquet_records,
+    polars_frame,
+    raw,
+)
+from airflow.providers.common.io_xcom.formats.base import Format
+
+# The first that accepts a value writes it. A value that none accepts is JSON.
+FORMATS = (
+    pandas_frame.FRAME,
+    polars_frame.FRAME,
+    polars_frame.LAZY_FRAME,
+    arrow.TABLE,
+    arrow.READER,
+    numpy_array.ARRAY,
+    raw.BYTES,
+    raw.FILE,
+    json_lines.STREAM,
+    json_lines.LIST,
+    json_document.VALUE,
+    json_document.ARRAY,
+    json_document.STOCK,
+    parquet_records.LIST,
+    parquet_records.STREAM,
+)
+_BY_NAME = {entry.name: entry for entry in FORMATS}
+_JSON_TYPES = {dict, list, str, int, float, bool, tuple, type(None)}
+
+
+def pick(value: Any) -> Format | None:
+    """Return the format of a value that always goes to a file, or None for a JSON value."""
+    if type(value) in _JSON_TYPES:
+        return None
+    return next((entry for entry in FORMATS if entry.accepts(value)), None)
+
+
+def named(name: str) -> Format:
+    if name not in _BY_NAME:
+        raise XComFileError(f"This XCom has the unknown format {name!r}. Upgrade airflow-provider-xcom-files.")
+    return _BY_NAME[name]

@@ -1,0 +1,207 @@
+"""Writing and reading Parquet through Arrow, for the formats that need it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import Any, BinaryIO
+
+from airflow.providers.common.io_xcom.errors import UnstorableValueError
+from airflow.providers.common.io_xcom.exact import shapes
+from airflow.providers.common.io_xcom.exact.shapes import Shape
+from airflow.providers.common.io_xcom.formats.base import Format, Source, Written, library
+
+_ROW_GROUP_BYTES = 16 * 2**20
+_BATCH_BYTES = 2**20
+_SAMPLE_ROWS = 2048
+# The original schema, where Parquet stores a column as another type.
+_SCHEMA_KEY = b"xcom_files.schema"
+
+NO_COLUMNS = "value has rows but no columns, which Parquet cannot hold. Add a column."
+
+_SHAPES = {
+    "null": shapes.NULL,
+    "bool": "boolean",
+    "int8": "int16",
+    "uint8": "int16",
+    "int16": "int16",
+    "uint16": "int32",
+    "int32": "int32",
+    "uint32": "int54",
+    "int64": "int64",
+    "uint64": "int128",
+    "halffloat": shapes.DOUBLE,
+    "float": shapes.DOUBLE,
+    "double": shapes.DOUBLE,
+    "string": shapes.STRING,
+    "large_string": shapes.STRING,
+    "string_view": shapes.STRING,
+    "date32[day]": "date",
+    "date64[ms]": "date",
+    "time64[us]": "time",
+    "extension<arrow.uuid>": "uuid",
+}
+
+
+def parquet_format(name: str, **rest: Any) -> Format:
+    return Format(name=name, file_format="parquet", extension=".parquet", **rest)
+
+
+def pyarrow() -> Any:
+    return library("pyarrow", "pyarrow")
+
+
+def _parquet() -> Any:
+    return library("pyarrow.parquet", "pyarrow")
+
+
+def shape_of(arrow_type: Any) -> Shape:
+    types = pyarrow().types
+    if types.is_dictionary(arrow_type):
+        return shape_of(arrow_type.value_type)
+    if types.is_struct(arrow_type):
+        return {field.name: shape_of(field.type) for field in arrow_type}
+    if types.is_list(arrow_type) or types.is_large_list(arrow_type) or types.is_fixed_size_list(arrow_type):
+        return [shape_of(arrow_type.value_type)]
+    if types.is_timestamp(arrow_type):
+        return shapes.timestamp(arrow_type.unit, arrow_type.tz)
+    if types.is_decimal(arrow_type) and arrow_type.precision <= shapes.MAX_DECIMAL_DIGITS:
+        return shapes.decimal(arrow_type.precision - arrow_type.scale, arrow_type.scale)
+    return shape_named(str(arrow_type))
+
+
+def shape_named(arrow_name: str) -> str:
+    """A type that JSON values never have keeps its Arrow name."""
+    return _SHAPES.get(arrow_name, arrow_name.partition("<")[0])
+
+
+def refused(column: object, cause: object) -> UnstorableValueError:
+    return UnstorableValueError(
+        f"column {column!r} cannot be held exactly by Parquet: {str(cause).rstrip('.')}. Convert or drop it."
+    )
+
+
+class IntegerRanges:
+    """Most 64-bit columns hold small numbers, and only those can share a column with another file's floats."""
+
+    def __init__(self, columns: dict[str, Shape]) -> None:
+        self.names = {name for name, shape in columns.items() if shape == "int64"}
+        self._seen: list[tuple[str, str]] = []
+
+    def add(self, name: str, lowest: int | None, highest: int | None) -> None:
+        self._seen.append((name, shapes.integer(lowest or 0, highest or 0)))
+
+    def shapes(self) -> dict[str, Shape]:
+        return dict(sorted(self._seen, key=lambda seen: shapes.INTEGERS[seen[1]]))
+
+
+def _plain(column: Any) -> Any:
+    return column.cast(column.type.value_type) if pyarrow().types.is_dictionary(column.type) else column
+
+
+def write(schema: Any, pieces: Iterable[Any], file: BinaryIO, notes: Any = None) -> Written:
+    """Write tables or record batches as they come, in row groups that are large enough to scan well."""
+    writer, rows, columns = None, 0, {field.name: shape_of(field.type) for field in schema}
+    integers = IntegerRanges(columns)
+    try:
+        for group in _row_groups(schema, pieces):
+            if len(group) and not schema.names:
+                raise UnstorableValueError(NO_COLUMNS)
+            writer = writer or _writer(file, schema, group)
+            _explained(writer.write_table, group)
+            rows += len(group)
+            for position, name in enumerate(schema.names):
+                if name in integers.names:
+                    extremes = library("pyarrow.compute", "pyarrow").min_max(_plain(group.column(position)))
+                    integers.add(name, *extremes.as_py().values())
+    finally:
+        if writer:
+            writer.close()
+    return Written("rows", rows, columns | integers.shapes(), notes)
+
+
+def _row_groups(schema: Any, pieces: Iterable[Any]) -> Iterator[Any]:
+    pa = pyarrow()
+    waiting, size = [pa.Table.from_batches([], schema)], 0
+    for piece in pieces:
+        if size >= _ROW_GROUP_BYTES:
+            yield pa.concat_tables(waiting)
+            waiting, size = [], 0
+        waiting.append(piece if isinstance(piece, pa.Table) else pa.Table.from_batches([piece]))
+        size += piece.get_total_buffer_size()
+    yield pa.concat_tables(waiting[1:] if len(waiting) > 1 and not len(waiting[0]) else waiting)
+
+
+def _writer(file: BinaryIO, schema: Any, first: Any) -> Any:
+    writer = _explained(lambda table: _parquet().ParquetWriter(file, schema, **_encodings(table)), first)
+    if any(map(_changes_type, schema.types)):
+        writer.add_key_value_metadata({_SCHEMA_KEY: schema.serialize().to_pybytes().hex()})
+    return writer
+
+
+def _encodings(table: Any) -> dict[str, Any]:
+    """Parquet builds a dictionary for every column, and gives up only after a megabyte of distinct values."""
+    if len(table) < 8 * _SAMPLE_ROWS or any(arrow_type.num_fields for arrow_type in table.schema.types):
+        return {}
+    types, sample = pyarrow().types, table.slice(0, _SAMPLE_ROWS)
+
+    def is_mostly_distinct(column: Any) -> bool:
+        simple = types.is_primitive(column.type) or shape_of(column.type) == shapes.STRING
+        return simple and not types.is_dictionary(column.type) and len(column.unique()) > 0.98 * _SAMPLE_ROWS
+
+    named = zip(sample.column_names, sample.columns, strict=True)
+    return {"use_dictionary": [name for name, column in named if not is_mostly_distinct(column)]}
+
+
+def _changes_type(arrow_type: Any) -> bool:
+    text = str(arrow_type)
+    return any(word in text for word in ("[s", "date64", "dictionary<", "_view"))
+
+
+def _explained(step: Any, table: Any) -> Any:
+    """Arrow does not say which column it cannot write, so try each alone."""
+    pa = pyarrow()
+    try:
+        return step(table)
+    except (pa.ArrowNotImplementedError, pa.ArrowInvalid, pa.ArrowTypeError):
+        for index, name in enumerate(table.column_names):
+            try:
+                _parquet().write_table(table.select([index]), pa.BufferOutputStream())
+            except pa.ArrowException as error:
+                raise refused(name, error) from error
+        raise
+
+
+class Reader:
+    """Gives tables with the types that were written."""
+
+    def __init__(self, file: Any) -> None:
+        self._file = _parquet().ParquetFile(file, pre_buffer=False, buffer_size=_BATCH_BYTES)
+        self.schema = self._file.schema_arrow
+        if original := (self._file.metadata.metadata or {}).get(_SCHEMA_KEY):
+            pa = pyarrow()
+            self.schema = pa.ipc.read_schema(pa.py_buffer(bytes.fromhex(original.decode())))
+
+    @classmethod
+    def of_whole(cls, source: Source) -> Reader:
+        return cls(pyarrow().BufferReader(source.read()))
+
+    def table(self) -> Any:
+        return self._as_written(self._file.read())
+
+    def batches(self, rows: int | None = None) -> Iterator[Any]:
+        for index in range(self._file.num_row_groups):
+            group = self._file.metadata.row_group(index)
+            size = rows or max(1, min(65_536, group.num_rows * _BATCH_BYTES // max(group.total_byte_size, 1)))
+            yield from map(self._as_written, self._file.iter_batches(size, [index], use_threads=False))
+
+    def _as_written(self, piece: Any) -> Any:
+        if piece.schema.equals(self.schema):
+            return piece
+        return type(piece).from_arrays(list(map(_cast, piece.columns, self.schema.types)), schema=self.schema)
+
+
+def _cast(column: Any, wanted: Any) -> Any:
+    types = pyarrow().types
+    if types.is_dictionary(wanted) and not types.is_dictionary(column.type):
+        column = column.cast(wanted.value_type).dictionary_encode()
+    return column.cast(wanted)
