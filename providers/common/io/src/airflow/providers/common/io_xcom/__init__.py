@@ -1,0 +1,22 @@
+"""An XCom backend that hands the next task the file instead of the value."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from airflow.providers.common.io_xcom.path_arg import as_path
+    from airflow.providers.common.io_xcom.resume import resumable
+    from airflow.providers.common.io_xcom.storing import store_as, store_file
+
+__all__ = ["as_path", "resumable", "store_as", "store_file"]
+
+# Airflow imports this package in every process, so these load on use.
+_MODULES = {"as_path": "path_arg", "resumable": "resume", "store_as": "storing", "store_file": "storing"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -11,6 +11,13 @@ def get_provider_info() -> dict[str, Any]:
         "name": "XCom files",
         "description": "Hands the next task an XCom's file instead of its value. Not an ASF release.",
         "xcom": ["airflow.providers.common.io_xcom.backend.XComObjectStorageBackend"],
+        "connection-types": [
+            {
+                "connection-type": "duckdb_xcom",
+                "hook-class-name": "airflow.providers.common.io_xcom.sql.hook.DuckDBXComHook",
+                "hook-name": "DuckDB with XCom files",
+            }
+        ],
         "config": {
             "xcom_files": {
                 "description": "Options of the XCom files backend, beyond those in [common.io].",

@@ -1,0 +1,20 @@
+# The same as get_provider_info(), which Airflow loads. A test compares them.
+package-name: airflow-provider-xcom-files
+name: XCom files
+description: Hands the next task an XCom's file instead of its value. Not an ASF release.
+xcom:
+- airflow.providers.common.io_xcom.backend.XComObjectStorageBackend
+connection-types:
+- connection-type: duckdb_xcom
+  hook-class-name: airflow.providers.common.io_xcom.sql.hook.DuckDBXComHook
+  hook-name: DuckDB with XCom files
+config:
+  xcom_files:
+    description: Options of the XCom files backend, beyond those in [common.io].
+    options:
+      deployment:
+        description: A name that marks the files this Airflow writes, so that clean can tell them from another deployment's.
+        version_added: 0.1.0
+        type: string
+        example: prod-eu
+        default: ''

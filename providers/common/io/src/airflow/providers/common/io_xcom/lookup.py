@@ -1,0 +1,160 @@
+"""Which XComs a task means: the ones that ``XComArg`` would give it."""
+
+from __future__ import annotations
+
+import difflib
+import inspect
+from typing import Any, NamedTuple
+
+from airflow.providers.common.io_xcom import compat
+from airflow.providers.common.io_xcom.compat import RawRows
+from airflow.providers.common.io_xcom.reference import XComId
+
+_SHOWN = 10
+
+
+class Found(NamedTuple):
+    xcom: XComId
+    row: Any
+    """None when there is no such XCom."""
+    state: str | None = None
+
+
+class Lookup:
+    """One XCom name, as the running task sees it."""
+
+    def __init__(
+        self, ti: Any, task_id: str, key: str, dag_id: str | None, run_id: str | None, map_index: int | None
+    ) -> None:
+        if not hasattr(ti, "run_id") or not isinstance(task_id, str):
+            raise TypeError('Pass the task instance first and then a task id, as in xcom_path(ti, "extract").')
+        self._ti, self._index = ti, None if map_index is None else int(map_index)
+        self.xcom = XComId(dag_id or ti.dag_id, run_id or ti.run_id, task_id.strip(), key)
+        self._tasks = ti.task.dag.task_dict if self.xcom.dag_id == ti.dag_id else None
+        self._producer: Any = (self._tasks or {}).get(self.xcom.task_id)
+        if self._index is None and self._is_sibling():
+            self._index = ti.map_index
+
+    @property
+    def is_many(self) -> bool:
+        """Whether the name stands for a sequence of values, whatever their number."""
+        if self._producer is None or self._index is not None:
+            return False
+        return self._is_mapped() or self._is_whole_loop()
+
+    def one(self) -> Found:
+        if self.is_many:
+            kind = "mapped" if self._is_mapped() else "in a loop"
+            raise ValueError(
+                f"Task {self.xcom.task_id!r} is {kind}, so it has one XCom {self.xcom.key!r} for each"
+                f" {'index' if self._is_mapped() else 'iteration'}. Use xcom_paths or xcom_table for all of them"
+                f"{', or pass map_index' if self._is_mapped() else ''}."
+            )
+        found = self._single()
+        if found.row is None:
+            raise self._missing()
+        return found
+
+    def all(self, *, skip_missing: bool = False) -> list[Found]:
+        if self._index is not None or (self._producer is not None and not self.is_many):
+            found = [self._single()]
+        elif self._producer is not None and self._is_whole_loop():
+            found = _numbered(self.xcom, _slice(self.xcom)) or [Found(self.xcom, None)]
+        else:
+            found = every_index(self.xcom)
+        gaps = [entry for entry in found if entry.row is None]
+        if self._producer is None and len(gaps) == len(found):
+            raise self._missing()
+        if gaps and not skip_missing:
+            raise self._gaps(gaps, len(found)) if len(gaps) < len(found) else self._missing()
+        return [entry for entry in found if entry.row is not None]
+
+    def _single(self) -> Found:
+        return _fetch(self.xcom._replace(map_index=-1 if self._index is None else self._index))
+
+    def _is_mapped(self) -> bool:
+        return bool(self._producer.is_mapped or self._producer.get_closest_mapped_task_group())
+
+    def _is_whole_loop(self) -> bool:
+        return compat.reads_loop_from_outside(self._producer, self._ti.task)
+
+    def _is_sibling(self) -> bool:
+        if self._producer is None or self._producer.is_mapped or self.xcom.run_id != self._ti.run_id:
+            return False
+        group = self._producer.get_closest_mapped_task_group()
+        return group is not None and group.group_id in {g.group_id for g in self._ti.task.iter_mapped_task_groups()}
+
+    def _gaps(self, gaps: list[Found], total: int) -> LookupError:
+        listed = ", ".join(f"{gap.xcom.map_index} ({gap.state or 'no state'})" for gap in gaps[:_SHOWN])
+        return LookupError(
+            f"Task {self.xcom.task_id!r} has no XCom {self.xcom.key!r} at {len(gaps)} of its {total} indexes in"
+            f" run {self.xcom.run_id!r}: {listed}{', ...' if len(gaps) > _SHOWN else ''}. Returning None pushes"
+            " nothing: return an empty list, or pass skip_missing=True to go on without them."
+        )
+
+    def _missing(self) -> LookupError:
+        index = "" if self._index is None else f" at index {self._index}"
+        return LookupError(
+            f"Task {self.xcom.task_id!r} has no XCom {self.xcom.key!r}{index} in run {self.xcom.run_id!r}."
+            f" {self._likely_cause()}"
+        )
+
+    def _likely_cause(self) -> str:
+        task_id = self.xcom.task_id
+        if self._tasks is None:
+            return f"Check the ids against Dag {self.xcom.dag_id!r} and pass its run_id, and map_index if it is mapped."
+        if self._producer is None:
+            if grouped := [known for known in self._tasks if known.endswith(f".{task_id}")]:
+                return f"That task is in a group, so give its full id: {' or '.join(map(repr, grouped))}."
+            close = difflib.get_close_matches(task_id, self._tasks, n=1)
+            return "This Dag has no such task. " + (f"Did you mean {close[0]!r}?" if close else "Check its id.")
+        if inspect.isgeneratorfunction(_callable_of(self._producer)):
+            return (
+                "Its function contains 'yield', and Airflow drops what a task yields."
+                " Move the loop to a function rows() and 'return rows()' from the task."
+            )
+        upstream = self._ti.task.get_flat_relative_ids(upstream=True)
+        if self.xcom.run_id == self._ti.run_id and task_id not in upstream:
+            return "It is not upstream of this task, so it may not have run yet. Set the dependency with >>."
+        return "It was skipped, returned None or used another key. Check the key, and that it returns a value."
+
+
+def _callable_of(task: Any) -> Any:
+    return getattr(task, "python_callable", None) or getattr(task, "partial_kwargs", {}).get("python_callable")
+
+
+def every_index(xcom: XComId) -> list[Found]:
+    """Return an entry for each index of a task, in order. It takes two requests unless there are gaps."""
+    rows = _slice(xcom)
+    from airflow.sdk.execution_time.task_runner import RuntimeTaskInstance
+
+    by_run = RuntimeTaskInstance.get_task_states(dag_id=xcom.dag_id, task_ids=[xcom.task_id], run_ids=[xcom.run_id])
+    states = {int(name[len(xcom.task_id) + 1 :] or -1): state for name, state in by_run.get(xcom.run_id, {}).items()}
+    live = sorted(index for index, state in states.items() if state != "removed")
+    if live == [-1] and not rows and states[-1] == "skipped":
+        # A mapping over nothing leaves one skipped placeholder.
+        return []
+    if live == [-1] and len(rows) > 1:
+        return _numbered(xcom, rows)
+    if not rows or len(rows) == len(live) == len(states):
+        rows = rows or [None] * len(live)
+        return [Found(xcom._replace(map_index=n), row, states[n]) for n, row in zip(live, rows, strict=True)]
+    # A slice does not say which indexes it holds.
+    return [_fetch(xcom._replace(map_index=index))._replace(state=states[index]) for index in live]
+
+
+def _numbered(xcom: XComId, iterations: list[Any]) -> list[Found]:
+    return [Found(xcom._replace(map_index=number), row) for number, row in enumerate(iterations)]
+
+
+def _which(xcom: XComId) -> dict[str, Any]:
+    compat.require_running_task()
+    return {"key": xcom.key, "dag_id": xcom.dag_id, "task_id": xcom.task_id, "run_id": xcom.run_id}
+
+
+def _fetch(xcom: XComId) -> Found:
+    return Found(xcom, RawRows.get_one(**_which(xcom), map_index=xcom.map_index if xcom.map_index >= 0 else None))
+
+
+def _slice(xcom: XComId) -> list[Any]:
+    return RawRows.get_all(**_which(xcom)) or []

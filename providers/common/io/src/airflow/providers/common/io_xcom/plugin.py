@@ -1,0 +1,58 @@
+"""The plugins. Of two with one name Airflow drops the later, and the stock provider may take ``common_io``."""
+
+from __future__ import annotations
+
+import sys
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from airflow.providers.common.io_xcom import compat
+from airflow.providers.common.io_xcom.macros import MACROS
+
+if TYPE_CHECKING:
+    from airflow.plugins_manager import AirflowPlugin
+else:
+    AirflowPlugin = compat.plugins_manager().AirflowPlugin
+
+_MACRO_PLUGIN = "common_io"
+
+
+class XComFilesPlugin(AirflowPlugin):
+    """Has a name of its own, so it always loads."""
+
+    name = "xcom_files"
+
+    @classmethod
+    def on_load(cls, *_args: Any, **_kwargs: Any) -> None:
+        ours = {macro.__name__ for macro in MACROS}
+        for rival in _rivals():
+            rival.macros = [*(macro for macro in rival.macros if macro.__name__ not in ours), *MACROS]
+
+
+class _CommonIOPlugin(AirflowPlugin):
+    name = _MACRO_PLUGIN
+    macros = list(MACROS)  # noqa: RUF012
+
+
+def __getattr__(name: str) -> Any:
+    """Give the second entry point our ``common_io`` plugin, or None if there is another to join."""
+    if name != "CommonIOPlugin":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    for entry_point in compat.plugin_entry_points():
+        if entry_point.module != __name__:
+            # Airflow reports a plugin that fails to load.
+            with suppress(Exception):
+                entry_point.load()
+    return None if _rivals() else _CommonIOPlugin
+
+
+def _rivals() -> list[Any]:
+    """Return the other plugin classes named ``common_io`` that have been imported."""
+    modules = (sys.modules.get(name) for name in ("airflow.plugins_manager", "airflow.sdk.plugins_manager"))
+    waiting, found = [module.AirflowPlugin for module in modules if module], []
+    while waiting:
+        plugin = waiting.pop()
+        waiting += plugin.__subclasses__()
+        if plugin.name == _MACRO_PLUGIN and plugin is not _CommonIOPlugin:
+            found.append(plugin)
+    return found

@@ -1,0 +1,1 @@
+"""Stored values as tables for SQL engines."""
