@@ -114,8 +114,6 @@ def _freeze(process: psutil.Process) -> list[psutil.Process]:
 def _is_alive(process: psutil.Process) -> bool:
     # A container may have no init to reap orphans. A zombie holds its ports until its last thread ends.
     try:
-        return process.is_running() and (
-            process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1
-        )
+        return process.is_running() and (process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1)
     except psutil.NoSuchProcess:
         return False

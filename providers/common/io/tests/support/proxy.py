@@ -160,8 +160,7 @@ class _Handler(BaseHTTPRequestHandler):
     def _refuse(self, status: int) -> None:
         code, message = _ERRORS[status]
         body = (
-            '<?xml version="1.0" encoding="UTF-8"?>\n'
-            f"<Error><Code>{code}</Code><Message>{message}</Message></Error>"
+            f'<?xml version="1.0" encoding="UTF-8"?>\n<Error><Code>{code}</Code><Message>{message}</Message></Error>'
         ).encode()
         self.send_response(status)
         self.send_header("Content-Type", "application/xml")

@@ -66,9 +66,7 @@ class SeaweedFS(Service):
 
     def __init__(self, folder: Path, log: Path, port: int) -> None:
         self.port = port
-        self._probe = s3_client(
-            f"http://{LOOPBACK}:{port}", retries={"total_max_attempts": 1}, read_timeout=5
-        )
+        self._probe = s3_client(f"http://{LOOPBACK}:{port}", retries={"total_max_attempts": 1}, read_timeout=5)
         identity = {
             "name": "airflow",
             "credentials": [{"accessKey": ACCESS_KEY, "secretKey": SECRET_KEY}],

@@ -28,9 +28,7 @@ _SETTINGS = {
     "AIRFLOW__API__WORKERS": "1",
     # Airflow 3.0 signs with no issuer by default, which current PyJWT refuses.
     "AIRFLOW__API_AUTH__JWT_ISSUER": "airflow-under-test",
-    "AIRFLOW__CORE__AUTH_MANAGER": (
-        "airflow.api_fastapi.auth.managers.simple.simple_auth_manager.SimpleAuthManager"
-    ),
+    "AIRFLOW__CORE__AUTH_MANAGER": ("airflow.api_fastapi.auth.managers.simple.simple_auth_manager.SimpleAuthManager"),
     "AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION": "False",
     "AIRFLOW__CORE__EXECUTOR": "LocalExecutor",
     "AIRFLOW__CORE__LOAD_EXAMPLES": "False",
@@ -147,9 +145,7 @@ class Stack:
         """Return states by task id. An instance of a mapped task is named ``task_id[index]``."""
         return {_label(ti): ti["state"] for ti in self.task_instances(dag_id, run_id)}
 
-    def xcom(
-        self, dag_id: str, run_id: str, task_id: str, key: str = "return_value", map_index: int = -1
-    ) -> Any:
+    def xcom(self, dag_id: str, run_id: str, task_id: str, key: str = "return_value", map_index: int = -1) -> Any:
         """Return what the XCom's row holds. For a stored value that is its reference, not the value."""
         path = f"{_run(dag_id, run_id)}/taskInstances/{_part(task_id)}/xcomEntries/{_part(key)}"
         return self._get(path, map_index=map_index, stringify=False)["value"]
@@ -214,9 +210,7 @@ class Stack:
 
     def _is_healthy(self) -> bool:
         health = self._get("/api/v2/monitor/health")
-        return all(
-            health[part]["status"] == "healthy" for part in ("scheduler", "dag_processor", "triggerer")
-        )
+        return all(health[part]["status"] == "healthy" for part in ("scheduler", "dag_processor", "triggerer"))
 
     def _until(self, probe: Callable[[], T | None], what: str, timeout: float) -> T:
         """Wait for ``probe``, but not for a stack that has lost a process."""

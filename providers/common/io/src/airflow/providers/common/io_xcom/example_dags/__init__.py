@@ -1,0 +1,1 @@
+"""Example Dags. The tests run each of them."""

@@ -1,0 +1,215 @@
+import json
+import uuid
+from collections import Counter, OrderedDict, defaultdict, namedtuple
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
+from zoneinfo import ZoneInfo
+
+import numpy
+import pendulum
+import pytest
+import pytz
+from dateutil import tz
+from hypothesis import given
+from hypothesis import strategies as st
+
+from airflow.providers.common.io_xcom.errors import UnstorableValueError
+from airflow.providers.common.io_xcom.reference import Reference
+from support import models
+from support.backend import facts, is_reference, pull, push
+from support.values import VALUES, assert_identical
+
+BERLIN = ZoneInfo("Europe/Berlin")
+
+
+def nested(depth, leaf):
+    for level in range(depth):
+        leaf = [leaf] if level % 2 else {"k": leaf}
+    return leaf
+
+
+def changed_after_construction():
+    order = models.AllowedOrder([models.AllowedLine("a", Decimal("1.10"))], cents=3)
+    order.attempts = 2
+    return order
+
+
+EXACT = {
+    "nested tuples": {"a": [(1, (2, [3, ()]))]},
+    "sets": [{1, 2}, frozenset({"a"}), set()],
+    "negative zero": [-0.0, 0.0],
+    "whole floats": [1.0, 1e16, 1e300, 5e-324],
+    "a bare whole float": 1.0,
+    "not finite": [float("nan"), float("inf"), -float("inf"), "NaN", 1],
+    "big integers": [2**63, -(2**63) - 1, 10**100],
+    "decimals": [Decimal(text) for text in ("1.10", "-0", "0.00", "1E+3", "7", "NaN", "-Infinity", "1E+999999")],
+    "decimals beside floats": [{"d": Decimal("0.1000000000000000055"), "f": 0.1, "deep": {"f": [1e22]}}],
+    "fold": [datetime(2026, 10, 25, 2, 30, tzinfo=BERLIN, fold=fold) for fold in (0, 1)],
+    "a time that the clocks skip": datetime(2026, 3, 29, 2, 30, tzinfo=BERLIN),
+    "other libraries' zones": [
+        pytz.timezone("Europe/Paris").localize(datetime(2026, 7, 1)),
+        datetime(2026, 7, 1, tzinfo=pytz.utc),
+        datetime(2026, 7, 1, tzinfo=tz.tzutc()),
+    ],
+    "pendulum": [
+        pendulum.datetime(2026, 10, 25, 2, 30, tz="Europe/Berlin"),
+        pendulum.datetime(2026, 1, 1),
+        pendulum.parse("2026-01-01T00:00:00+05:30"),
+        pendulum.date(2026, 1, 2),
+    ],
+    "text that looks like a date": [{"at": "2026-01-01T00:00:00"}, {"at": datetime(2026, 1, 1)}, {"at": None}, {}],
+    "other scalars": [date.min, time(1, 2, 3, 4), timedelta(days=-1, microseconds=1), uuid.UUID(int=7), b"\xff"],
+    "NUL": {"a\0": "b\0"},
+    "lone surrogates": [{"name": "\ud83d \\ud83d"}, {"\udc80": 1}],
+    "Airflow's tags": {"outer": {"__classname__": "decimal.Decimal", "__version__": 1, "__data__": "1"}},
+    "Airflow's old tags": {"__type": "airflow.providers.common.io_xcom.reference.Reference", "__var": {}},
+    "integer keys": {2: "b", 1: {3: (4,)}},
+    "keys that collide as text": {1: "a", "1": "b", None: "c", (1, 2): "d"},
+    "a text enum as a key": [{"red": 1}, {models.Colour.RED: 2}],
+    "enums": [models.Colour.RED, models.Level.HIGH, "red", 3],
+    "named tuples": [models.Pair(1, (2,)), namedtuple("Row", "id name")(1, "a")],
+    "dict subclasses": [OrderedDict(b=1, a=2), Counter("aab"), defaultdict(list, a=[1]), models.Tagged(a=1)],
+    "NumPy scalars": [numpy.int32(1), numpy.float32(0.1), numpy.float64("nan"), numpy.bool_(True), numpy.str_("a")],
+    "a flat dataclass": models.AllowedLine("a", 1.5),
+    "nested dataclasses": changed_after_construction(),
+    "attrs": [models.AllowedPoint(1, label=(2,))],
+    "Pydantic": models.AllowedInvoice(no=1, total="1.10", link="https://example.org/a", extra=(date(2026, 1, 1),)),
+    "a class with serialize": {"a": models.AllowedCustom(4)},
+    "deep": nested(150, (Decimal("1.0"),)),
+}
+
+
+@pytest.mark.parametrize("threshold", [-1, 0, 1, 10**6])
+@pytest.mark.parametrize("value", EXACT.values(), ids=EXACT)
+def test_value_comes_back_exact(folder, value, threshold):
+    folder.configure(threshold=threshold)
+    row = push(value)
+    assert is_reference(row) == (threshold in (0, 1))
+    assert_identical(pull(row), value)
+
+
+@given(value=VALUES)
+def test_any_value_comes_back_exact_from_strict_json(folder, value):
+    row = push([value])
+    assert_identical(pull(row), [value])
+    json.loads(folder.read(facts(row)["path"]), parse_constant=pytest.fail)
+
+
+@given(value=VALUES)
+def test_any_value_comes_back_exact_from_the_database(folder, value):
+    folder.configure(threshold=-1)
+    row = push({"value": value})
+    assert_identical(pull(row), {"value": value})
+    assert "\\u0000" not in json.dumps(row).replace("\\\\", "")
+
+
+@given(values=st.lists(VALUES, max_size=8))
+def test_any_stream_comes_back_exact(folder, values):
+    assert_identical(list(pull(push(iter(values)))), values)
+
+
+def drifting_records(count):
+    """The types of a column change between batches, and within one."""
+    odd = {9_000: "n/a", 9_001: None, 17_000: 1.5, count - 1: (1,)}
+    return [
+        {
+            "n": n,
+            "ratio": n / 7,
+            "total": odd.get(n, Decimal(n) / 4),
+            "tags": [datetime(2026, 1, 1, tzinfo=UTC)] * (n % 3),
+        }
+        for n in range(count)
+    ]
+
+
+@pytest.mark.parametrize(
+    "arrange",
+    [
+        lambda rows: rows,
+        tuple,
+        lambda rows: {"count": 1.5, "page": {"rows": rows}},
+        lambda rows: {str(row["n"]): row for row in rows},
+        lambda rows: {row["n"]: row for row in rows},
+        lambda rows: [[rows, "x"], rows[:5]],
+    ],
+    ids=["list", "tuple", "envelope", "mapping", "integer mapping", "irregular"],
+)
+def test_large_value_with_drifting_types_is_exact_and_unchanged(folder, arrange):
+    value = arrange(drifting_records(20_000))
+    before = repr(value)
+    assert repr(pull(push(value))) == before == repr(value)
+
+
+def test_file_holds_plain_literals_and_reference_holds_their_types(folder):
+    row = push([{"at": datetime(2026, 1, 2, 3, tzinfo=UTC), "total": Decimal("1.10"), "pair": (1, 2)}])
+    assert folder.read(facts(row)["path"]) == b'[{"at":"2026-01-02T03:00:00Z","total":1.10,"pair":[1,2]}]'
+    assert facts(row)["details"]["columns"] == [
+        ["at", "timestamptz"],
+        ["total", "decimal(3,2)"],
+        ["pair", {"list": "int16"}],
+    ]
+
+
+def stateful_dict():
+    value = models.Tagged(a=1)
+    value.tag = "lost"
+    return value
+
+
+def local_enum():
+    import enum
+
+    class Local(enum.StrEnum):
+        A = "a"
+
+    return Local.A
+
+
+REFUSED = {
+    "an object": (object(), "cannot be stored"),
+    "a complex number": (1j, "cannot be stored"),
+    "a dict with attributes": (stateful_dict(), "more than its items"),
+    "a defaultdict of lambdas": (defaultdict(lambda: 0), "factory"),
+    "a local class": (local_enum(), "module level"),
+    "a nameless zone": (datetime(2026, 1, 1, tzinfo=tz.tzstr("EST5EDT")), "ZoneInfo"),
+    "too many digits": (10**5000, "digits"),
+    "a reference": (Reference(path="file:///x", conn_id=None, xcom="", format="json", reader="json"), "own objects"),
+}
+
+
+@pytest.mark.parametrize("threshold", [1, 10**6])
+@pytest.mark.parametrize("case", REFUSED)
+def test_inexact_value_is_refused_with_its_place(folder, case, threshold):
+    folder.configure(threshold=threshold)
+    culprit, remedy = REFUSED[case]
+    with pytest.raises(UnstorableValueError, match=rf"task 'task'.*value\[700\]\['a'\]\[1\] .*{remedy}"):
+        push([{"a": []}] * 700 + [{"a": [None, culprit]}])
+    assert folder.files() == []
+
+
+def test_model_is_exact_or_refused_when_its_dump_hides_a_secret(folder):
+    with pytest.raises(UnstorableValueError, match="secret"):
+        push(models.AllowedLogin(password="hunter2"))
+
+
+def cycles():
+    doubling = []
+    doubling += [doubling, doubling]
+    parent = {"children": []}
+    parent["children"] += [{"parent": parent} for _ in range(50_000)]
+    tail = list(range(200_000))
+    tail.append(tail)
+    return [doubling, parent, tail, nested(201, 0), nested(100_000, 0)]
+
+
+@pytest.mark.parametrize("index", range(5))
+def test_cycles_and_extreme_nesting_are_refused(folder, index):
+    with pytest.raises(UnstorableValueError, match="200 levels deep, or contains itself"):
+        push(cycles()[index])
+
+
+@pytest.mark.parametrize("threshold", [1, 10**6])
+def test_class_outside_the_allow_list_is_not_built(folder, threshold):
+    folder.configure(threshold=threshold)
+    with pytest.raises(ImportError, match="allowed_deserialization_classes"):
+        pull(push([models.Forbidden((1,))]))

@@ -1,0 +1,224 @@
+import io
+import sys
+import uuid
+from datetime import UTC, date, datetime, time
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import polars.testing
+import pyarrow as pa
+import pytest
+
+from airflow.providers.common.io_xcom.errors import UnstorableValueError
+from support.backend import facts, pull, purge, push
+from support.values import assert_identical
+
+
+def objects(*cells):
+    return pd.Series(cells, dtype=object)
+
+
+PANDAS = {
+    "numbers": pd.DataFrame({"i": np.int8([1, 2]), "u": np.uint64([0, 2**63]), "f": np.float32([0.1, np.nan])}),
+    "nullable": pd.DataFrame({"i": pd.array([1, None]), "b": pd.array([True, None]), "f": pd.array([None, 0.5])}),
+    "text": pd.DataFrame({"default": ["a", None], "string": pd.array(["a", None], "string")}),
+    "object text": pd.DataFrame({"none": objects("a", None, "b"), "nulls": objects(np.nan, "a", None)}),
+    "objects": pd.DataFrame(
+        {
+            "int": objects(1, None),
+            "bool": objects(True, np.nan),
+            "decimal": objects(Decimal("1.10"), Decimal("2")),
+            "date": objects(date(2026, 1, 1), pd.NaT),
+            "list": objects([1, None], []),
+            "dict": objects({"a": 1}, {"b": "x"}),
+            "uuid": objects(uuid.UUID(int=1), None),
+            "bytes": objects(b"\xff", None),
+            "array": objects(np.float32([1, 2]), np.float32([3])),
+            "empty": objects(None, None),
+        }
+    ),
+    "times": pd.DataFrame(
+        {
+            "s": pd.to_datetime(["2026-01-01", None]).as_unit("s"),
+            "ns": pd.to_datetime(["2026-01-01 00:00:00.000000001", None]),
+            "zone": pd.to_datetime(["2026-10-25 01:30", None], utc=True).tz_convert("Europe/Berlin"),
+            "offset": pd.to_datetime(["2026-01-01T00:00+05:30", None]),
+            "delta": pd.to_timedelta([1, None], unit="s"),
+            "period": pd.period_range("2026-01", periods=2, freq="M"),
+        }
+    ),
+    "categories": pd.DataFrame(
+        {
+            "text": pd.Categorical(["b", None], categories=["z", "b", "a"], ordered=True),
+            "int": pd.Categorical([3, 1], categories=[3, 2, 1]),
+            "bins": pd.cut([1, 99], [0, 2, 5]),
+            "days": pd.Categorical(pd.to_datetime(["2026-01-01", None])),
+            "none": pd.Categorical([None, None]),
+        }
+    ),
+    "arrow dtypes": pd.DataFrame({"a": pd.array([[1], None], pd.ArrowDtype(pa.list_(pa.int8())))}),
+    "arrow integers": pd.DataFrame({"a": pd.array([1, None], "int64[pyarrow]")}),
+    "index with a frequency": pd.DataFrame(
+        {"a": [1, 2]}, pd.date_range("2026", periods=2, freq="D", tz="UTC", name="a")
+    ),
+    "stepped range": pd.DataFrame({"a": range(6)}).iloc[1::2],
+    "filtered": pd.DataFrame({"a": range(6)}).iloc[[4, 0, 1]],
+    "multi-level axes": pd.DataFrame({"k": ["x", "y"], "j": [1, 2], "v": [1, 2]})
+    .groupby(["k", "j"])
+    .agg(["sum", "max"]),
+    "numbered columns": pd.DataFrame(np.eye(2)),
+    "mixed labels": pd.DataFrame({"a": [1], 2: [2]}).rename_axis(columns="label"),
+    "no rows": pd.DataFrame({"a": pd.Series(dtype="int32"), "c": pd.Categorical([], ["x"]), "o": objects()}),
+    "no columns": pd.DataFrame(index=range(2)),
+    "nothing": pd.DataFrame(),
+    "many rows": pd.DataFrame({"id": range(50_000), "kind": pd.Categorical(["a", "b"] * 25_000)}),
+}
+
+
+@pytest.mark.parametrize("frame", PANDAS.values(), ids=PANDAS)
+def test_pandas_frame_comes_back_equal(folder, frame):
+    folder.configure(threshold=-1)
+    row = push(frame)
+    found = pull(row)
+    pd.testing.assert_frame_equal(found, frame, check_exact=True, check_index_type=True, check_column_type=True)
+    assert repr(found.head(9).to_dict("list")) == repr(frame.head(9).to_dict("list"))
+    assert (facts(row)["format"], facts(row)["rows"]) == ("parquet", len(frame) if frame.shape[1] else 0)
+
+
+@pytest.mark.parametrize("case", ["nullable", "text", "filtered", "stepped range", "multi-level axes"])
+def test_pandas_itself_reads_the_file(folder, case):
+    data = folder.read(facts(push(PANDAS[case]))["path"])
+    pd.testing.assert_frame_equal(pd.read_parquet(io.BytesIO(data)), PANDAS[case])
+
+
+def test_pulled_pandas_frame_keeps_attrs_and_can_be_changed(folder):
+    frame = pd.DataFrame({"a": [1, 2]})
+    frame.attrs = {"since": date(2026, 1, 1)}
+    found = pull(push(frame))
+    found.loc[0, "a"] = 5
+    assert (found.attrs, list(found["a"])) == (frame.attrs, [5, 2])
+
+
+POLARS = pl.DataFrame(
+    {
+        "i": pl.Series([1, None], dtype=pl.UInt8),
+        "f": [float("nan"), None],
+        "enum": pl.Series(["b", None], dtype=pl.Enum(["z", "b"])),
+        "category": pl.Series(["b", "a"], dtype=pl.Categorical),
+        "at": pl.Series([datetime(2026, 1, 1, tzinfo=UTC), None]).dt.convert_time_zone("Asia/Tokyo"),
+        "time": [time(1, 2), None],
+        "decimal": [Decimal("1.10"), None],
+        "nested": [{"a": [1]}, None],
+    }
+)
+
+
+@pytest.mark.parametrize("frame", [POLARS, POLARS.clear(), pl.DataFrame()], ids=["typed", "no rows", "nothing"])
+def test_polars_frame_comes_back_equal(folder, frame):
+    polars.testing.assert_frame_equal(pull(push(frame)), frame)
+
+
+@pytest.mark.parametrize("rows", [2, 0])
+def test_lazy_frame_comes_back_as_a_scan(store, rows):
+    row = push(POLARS.lazy().head(rows))
+    scan = pull(row)
+    assert (type(scan), facts(row)["rows"]) == (pl.LazyFrame, rows)
+    polars.testing.assert_frame_equal(scan.collect(), POLARS.head(rows))
+
+
+ARROW = pa.table(
+    {
+        "seconds": pa.array([1, None], pa.timestamp("s", "Asia/Tokyo")),
+        "day": pa.array([date(2026, 1, 1), None], pa.date64()),
+        "codes": pa.array([7, 7]).dictionary_encode(),
+        "words": pa.array(["a", None]).dictionary_encode(),
+        "map": pa.array([[("a", 1)], None], pa.map_(pa.string(), pa.int8())),
+        "list": pa.array([[1], None], pa.list_(pa.time32("s"))),
+    },
+    metadata={"source": "test"},
+)
+
+
+@pytest.mark.parametrize("table", [ARROW, ARROW.slice(0, 0), pa.table({})], ids=["typed", "no rows", "nothing"])
+def test_arrow_table_and_reader_come_back_equal(store, table):
+    reader = pull(push(table.to_reader()))
+    assert isinstance(reader, pa.RecordBatchReader)
+    for found in (pull(push(table)), reader.read_all()):
+        assert (found.schema, found.schema.metadata) == (table.schema, table.schema.metadata)
+        assert found.to_pylist() == table.to_pylist()
+
+
+def test_duckdb_relation_comes_back_as_a_reader(folder, duck):
+    row = push(duck.sql("SELECT range AS n, range::VARCHAR AS text FROM range(3000000)"))
+    assert pull(row).read_all()["n"].to_numpy().tolist() == list(range(3_000_000))
+    assert duck.sql(f"SELECT count(*) FROM '{facts(row)['path']}'").fetchall()[0] == (facts(row)["rows"],)
+
+
+@pytest.mark.parametrize(
+    "array",
+    [np.arange(6).reshape(2, 3).T, np.zeros(2, "i2,U3"), np.array(1.5), np.array([], "M8[s]")],
+    ids=["transposed", "records", "scalar", "empty"],
+)
+def test_array_comes_back_equal_from_a_plain_npy(store, array):
+    row = push(array)
+    for found in (pull(row), np.load(io.BytesIO(store.read(facts(row)["path"])))):
+        np.testing.assert_array_equal(found, array, strict=True)
+
+
+@pytest.mark.parametrize("value", [b"", b"\x00\xff"])
+def test_bytes_are_the_file_whatever_the_settings(store, value):
+    store.configure(threshold=10**6, compression="gzip")
+    row = push(value)
+    assert pull(row) == store.read(facts(row)["path"]) == value
+
+
+@pytest.mark.parametrize(
+    ("value", "message"),
+    [
+        (pd.DataFrame({"ok": [1, 2], "bad": [1, "a"]}), "column 'bad'.*mixes int and str"),
+        (pd.DataFrame({"bad": [object()]}), "column 'bad'.*object"),
+        (pd.DataFrame({"bad": [1j]}), "column 'bad'"),
+        (pd.DataFrame({"bad": pd.arrays.SparseArray([1])}), "column 'bad'"),
+        (pd.DataFrame([[1, 2]], columns=["bad", "bad"]), "column 'bad'.*twice"),
+        (pl.DataFrame({"bad": pl.Series([object()], dtype=pl.Object)}), "column 'bad'"),
+        (pa.table({"ok": [1], "bad": pa.array([{}], pa.struct([]))}), "column 'bad'"),
+        (np.array([{}]), "pickle"),
+        (np.ma.masked_array([1], [True]), "MaskedArray"),
+    ],
+)
+def test_what_the_format_cannot_hold_is_refused(folder, value, message):
+    with pytest.raises(UnstorableValueError, match=message):
+        push(value)
+    assert folder.files() == []
+
+
+def test_frames_inside_a_value_get_files_that_go_with_it(folder, duck):
+    folder.configure(threshold=-1)
+    row = push({"frames": [PANDAS["numbers"], POLARS], "rows": iter([{"a": (1,)}]), "at": date(2026, 1, 1)})
+    found = pull(row)
+    pd.testing.assert_frame_equal(found["frames"][0], PANDAS["numbers"])
+    polars.testing.assert_frame_equal(found["frames"][1], POLARS)
+    assert_identical([list(found["rows"]), found["at"]], [[{"a": (1,)}], date(2026, 1, 1)])
+    (first,) = duck.sql(f"SELECT frames[1] FROM read_json('{facts(row)['path']}')").fetchall()[0]
+    assert duck.sql(f"SELECT sum(i) FROM '{first}'").fetchall()[0] == (3,)
+    purge(row)
+    assert folder.files() == []
+
+
+def test_failure_after_a_nested_frame_leaves_no_file(folder):
+    with pytest.raises(UnstorableValueError):
+        push([POLARS, object()])
+    assert folder.files() == []
+
+
+@pytest.mark.parametrize(
+    ("value", "extra"), [(PANDAS["numbers"], "pandas"), (POLARS, "polars"), (ARROW, "pyarrow"), (np.eye(1), "numpy")]
+)
+def test_missing_library_names_its_extra(folder, value, extra):
+    row = push(value)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(sys.modules, extra, None)
+        with pytest.raises(ImportError, match=rf"airflow-provider-xcom-files\[{extra}\]"):
+            pull(row)

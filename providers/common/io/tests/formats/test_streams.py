@@ -1,0 +1,116 @@
+import io
+import itertools
+import json
+from collections.abc import Sequence
+
+import polars as pl
+import pyarrow as pa
+import pytest
+
+from airflow.providers.common.io_xcom.errors import UnstorableValueError, XComFileError
+from airflow.providers.common.io_xcom.store import BLOCK_SIZE
+from support.backend import facts, pull, purge, push
+
+
+def rows(count, padding=0):
+    return ({"n": n, "text": "x" * padding} for n in range(count))
+
+
+@pytest.mark.parametrize("count", [0, 1, 10_000])
+def test_stream_is_json_lines_and_can_be_read_again(store, count):
+    store.configure(threshold=-1)
+    row = push(rows(count))
+    stream = pull(row)
+    assert len(stream) == count
+    assert list(stream) == list(stream) == list(rows(count))
+    assert list(map(json.loads, store.read(facts(row)["path"]).splitlines())) == list(rows(count))
+
+
+def test_stream_can_be_indexed_as_expand_does(folder):
+    stream, expected = pull(push(rows(30_000))), list(rows(30_000))
+    assert isinstance(stream, Sequence)
+    for index in (0, 29_999, 3, -1, slice(5, 9, 2), slice(None, None, -9000)):
+        assert stream[index] == expected[index]
+    with pytest.raises(IndexError):
+        stream[30_000]
+
+
+def test_damaged_block_yields_none_of_its_records(store):
+    row = push(rows(BLOCK_SIZE // 1000 + 2000, padding=1000))
+    data = bytearray(store.read(facts(row)["path"]))
+    data[data.rindex(b"x")] = ord("y")
+    store.write(facts(row)["path"], bytes(data))
+    seen = []
+    with pytest.raises(XComFileError, match="checksum"):
+        seen.extend(pull(row))
+    assert 0 < len(seen) < BLOCK_SIZE // 1000
+    assert seen == list(rows(len(seen), padding=1000))
+
+
+class SourceError(Exception):
+    pass
+
+
+def fail_after(items):
+    yield from items
+    raise SourceError("the API went away")
+
+
+@pytest.mark.parametrize("compression", ["", "gzip"])
+@pytest.mark.parametrize("count", [3, BLOCK_SIZE // 1000 + 2000])
+def test_failing_source_raises_its_own_error_and_leaves_nothing(s3, count, compression):
+    s3.configure(compression=compression)
+    with pytest.raises(SourceError):
+        push(fail_after(rows(count, padding=1000)))
+    assert (s3.files(), s3.open_uploads()) == ([], [])
+
+
+def test_failing_arrow_and_polars_sources_leave_nothing(store):
+    batch = pa.record_batch({"n": range(10**6)})
+    with pytest.raises(SourceError):
+        push(pa.RecordBatchReader.from_batches(batch.schema, fail_after([batch] * 5)))
+    with pytest.raises(pl.exceptions.InvalidOperationError):
+        push(pl.LazyFrame({"n": ["1", "x"]}).cast(pl.Int64))
+    assert store.files() == []
+
+
+def test_iterator_pushed_again_gives_the_same_items_in_its_own_file(store):
+    stream, reader = rows(100), pa.table({"n": [1]}).to_reader()
+    first = [push(stream), push(reader)]
+    whole = push({"stream": stream, "reader": reader})
+    for row in first:
+        purge(row)
+    assert list(pull(whole)["stream"]) == list(rows(100))
+    assert pull(whole)["reader"].read_all().to_pylist() == [{"n": 1}]
+
+
+def test_used_up_iterator_is_refused(folder):
+    finished, failed = rows(3), itertools.chain(fail_after([1]), [2])
+    list(finished)
+    with pytest.raises(SourceError):
+        push(failed)
+    for iterator in (finished, failed):
+        with pytest.raises(UnstorableValueError, match="used up"):
+            push(iterator)
+
+
+def test_generator_that_reuses_one_dict_is_refused(folder):
+    def reusing():
+        row = {}
+        for row["n"] in range(5):
+            yield row
+
+    with pytest.raises(UnstorableValueError, match="Yield a new object"):
+        push(reusing())
+
+
+def test_pulled_stream_can_be_pushed_on(folder):
+    first = push(rows(5))
+    second = push(pull(first))
+    purge(first)
+    assert list(pull(second)) == list(rows(5))
+
+
+def test_open_file_is_not_taken_for_a_stream(folder):
+    with pytest.raises(UnstorableValueError, match="store_file"):
+        push(io.StringIO("a\nb"))
