@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 from datetime import UTC, date, datetime, time, timedelta, timezone
 from decimal import Context, Decimal
-from itertools import repeat
+from itertools import accumulate, repeat
 from operator import itemgetter
 from typing import Any
 from uuid import UUID
@@ -50,17 +50,26 @@ class Cells:
 
     def to_arrow(self, values: Column) -> Any:
         """Convert a batch, once all batches have been noted."""
-        # Arrow builds no extension type inside a struct or list, but can view its storage as one.
-        return parquet.pyarrow().array(values, self.arrow_type(bare=True)).view(self.arrow_type())
+        pa, arrow_type = parquet.pyarrow(), self.arrow_type()
+        if not self._children or "extension<" not in str(arrow_type):
+            return pa.array(values, arrow_type)
+        # Arrow builds no UUID inside a struct or list, so assemble those here.
+        mask = pa.array([value is None for value in values], pa.bool_())
+        if self._type is list:
+            lists = [value or () for value in values]
+            offsets = pa.array(accumulate(map(len, lists), initial=0), pa.int32())
+            return pa.ListArray.from_arrays(offsets, self._children[""].to_arrow(columns.items_of(lists)), mask=mask)
+        fields = [child.to_arrow([(d or {}).get(name) for d in values]) for name, child in self._children.items()]
+        return pa.StructArray.from_arrays(fields, fields=list(arrow_type), mask=mask)
 
-    def arrow_type(self, bare: bool = False) -> Any:
+    def arrow_type(self) -> Any:
         pa = parquet.pyarrow()
         if self._type is dict:
             if not self._children and self._depth:
                 raise self._refused("its dicts are all empty")
-            return pa.struct([(name, child.arrow_type(bare)) for name, child in self._children.items()])
+            return pa.struct([(name, child.arrow_type()) for name, child in self._children.items()])
         if self._type is list:
-            return pa.list_(self._children[""].arrow_type(bare))
+            return pa.list_(self._children[""].arrow_type())
         if self._type is Decimal:
             digits = self._whole_digits + self._scale
             return pa.decimal128(18 if digits <= 18 else shapes.MAX_DECIMAL_DIGITS, self._scale)
@@ -69,7 +78,7 @@ class Cells:
         if self._type is int:
             return pa.int64() if self._highest < 2**63 else pa.uint64()
         if self._type is UUID:
-            return pa.binary(16) if bare else pa.uuid()
+            return pa.uuid()
         return pa.type_for_alias(_ALIASES[self._type])
 
     def _refused(self, cause: str) -> Exception:
