@@ -4,6 +4,8 @@ name: XCom files
 description: Hands the next task an XCom's file instead of its value. Not an ASF release.
 xcom:
 - airflow.providers.common.io_xcom.backend.XComObjectStorageBackend
+cli:
+- airflow.providers.common.io_xcom.cli.definition.get_cli_commands
 connection-types:
 - connection-type: duckdb_xcom
   hook-class-name: airflow.providers.common.io_xcom.sql.hook.DuckDBXComHook

@@ -11,6 +11,7 @@ def get_provider_info() -> dict[str, Any]:
         "name": "XCom files",
         "description": "Hands the next task an XCom's file instead of its value. Not an ASF release.",
         "xcom": ["airflow.providers.common.io_xcom.backend.XComObjectStorageBackend"],
+        "cli": ["airflow.providers.common.io_xcom.cli.definition.get_cli_commands"],
         "connection-types": [
             {
                 "connection-type": "duckdb_xcom",

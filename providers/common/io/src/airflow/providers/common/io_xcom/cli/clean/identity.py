@@ -1,0 +1,53 @@
+"""Matches files with rows by the random part of a name, which no spelling of the path or connection changes."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from airflow.providers.common.io_xcom import stock
+from airflow.providers.common.io_xcom.names import UNMARKED, FileName
+
+_UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+UUID_LENGTH = 36
+# For the database to choose the rows that are worth searching.
+SQL_PATTERNS = ("%.xf-%", "%-____-____-____-%")
+
+_TOKEN = re.compile(r"\.xf-[0-9a-z]+-([0-9a-f]{24})")
+# JSON may put backslashes before a slash.
+_STOCK_TAIL = re.compile(rf"/(?:(?:ti|write)-({_UUID})(?:\\*/([\w.~%-]+\.json))?|({_UUID}))")
+# Deeper names may be those of an Airflow whose base path is below ours.
+_STOCK_NAME = re.compile(rf"(?P<folder>[\w.-]+/[^/]+/[\w.-]+)/(?:(?:ti|write)-{_UUID}/[\w.~%-]+|{_UUID}(?:\.\w+)?)")
+
+
+class Recognised(NamedTuple):
+    identity: str
+    """Our token, or the stock backend's UUID and what follows it."""
+    folder: str
+    mark: str
+    kind: str
+
+
+def recognise(name: str) -> Recognised | None:
+    """Read a name below the base path. Return None if neither backend wrote it."""
+    if ours := FileName.parse(name):
+        kind = "copy" if ours.role == "copy" else "page" if ours.role.startswith("page") else "value"
+        return Recognised(ours.token, ours.folder, ours.mark, kind)
+    if name.isprintable() and stock.is_stock_name(name) and (match := _STOCK_NAME.fullmatch(name)):
+        return Recognised(next(_stock_tails(name[match.end("folder") :])), match["folder"], UNMARKED, "stock")
+    return None
+
+
+def mentioned_in(text: str) -> set[str]:
+    """Search a row's text, since a reference may be nested, or encoded twice. Finding too much only spares a file."""
+    return {*_TOKEN.findall(text), *_stock_tails(text)}
+
+
+def _stock_tails(text: str) -> Iterator[str]:
+    """Where the name after a task instance's id cannot be made out, the id alone stands for all its files."""
+    for instance, file, uuid in _STOCK_TAIL.findall(text):
+        while file != (plain := unquote(file)):
+            file = plain
+        yield f"{instance}/{file}" if file else instance or uuid
