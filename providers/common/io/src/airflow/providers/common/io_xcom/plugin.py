@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import logging
 import sys
 from contextlib import suppress
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from airflow.providers.common.io_xcom import compat
@@ -15,12 +17,36 @@ else:
     AirflowPlugin = compat.plugins_manager().AirflowPlugin
 
 _MACRO_PLUGIN = "common_io"
+_UI_NAME = "XCom Files"
+_UI_ROUTE = "xcom-files"
 
 
 class XComFilesPlugin(AirflowPlugin):
     """Has a name of its own, so it always loads."""
 
     name = "xcom_files"
+
+    @cached_property
+    def fastapi_apps(self) -> list[Any]:  # type: ignore[override]
+        """Built on first use: every task loads this plugin, and only the API server needs the app."""
+        if not hasattr(AirflowPlugin, "external_views"):
+            return []
+        try:
+            from airflow.providers.common.io_xcom.ui.app import create_app
+
+            return [{"name": _UI_NAME, "url_prefix": f"/{_UI_ROUTE}", "app": create_app()}]
+        except Exception:
+            # Airflow skips a plugin that fails on import. Failing this late would stop the API server.
+            logging.getLogger(__name__).exception("The %s tab could not be loaded", _UI_NAME)
+            return []
+
+    @cached_property
+    def external_views(self) -> list[Any]:  # type: ignore[override]
+        # A relative link follows any prefix in [api] base_url. Airflow 3.1 fills in the ids without quoting
+        # them, so the run id, which can hold nearly anything, comes last.
+        href = _UI_ROUTE + "/?{DAG_ID}/{TASK_ID}/{MAP_INDEX}/{RUN_ID}"
+        tab = {"name": _UI_NAME, "destination": "task_instance", "url_route": _UI_ROUTE, "href": href}
+        return [tab] if self.fastapi_apps else []
 
     @classmethod
     def on_load(cls, *_args: Any, **_kwargs: Any) -> None:
