@@ -11,6 +11,8 @@ from airflow.providers.common.io_xcom.compat import RawRows
 from airflow.providers.common.io_xcom.reference import XComId
 
 _SHOWN = 10
+_GAP_REMEDY = "Returning None pushes nothing: return an empty list, or pass skip_missing=True to go on without them."
+_PICK_ONE = ", or pass map_index"
 
 
 class Found(NamedTuple):
@@ -34,6 +36,8 @@ class Lookup:
         self._producer: Any = (self._tasks or {}).get(self.xcom.task_id)
         if self._index is None and self._is_sibling():
             self._index = ti.map_index
+        if self._index is not None and self._is_whole_loop():
+            raise self._one_of_many()
 
     @property
     def is_many(self) -> bool:
@@ -44,22 +48,17 @@ class Lookup:
 
     def one(self) -> Found:
         if self.is_many:
-            kind = "mapped" if self._is_mapped() else "in a loop"
-            raise ValueError(
-                f"Task {self.xcom.task_id!r} is {kind}, so it has one XCom {self.xcom.key!r} for each"
-                f" {'index' if self._is_mapped() else 'iteration'}. Use xcom_paths or xcom_table for all of them"
-                f"{', or pass map_index' if self._is_mapped() else ''}."
-            )
+            raise self._one_of_many()
         found = self._single()
         if found.row is None:
             raise self._missing()
         return found
 
     def all(self, *, skip_missing: bool = False) -> list[Found]:
+        if self._is_whole_loop():
+            return self._iterations(skip_missing)
         if self._index is not None or (self._producer is not None and not self.is_many):
             found = [self._single()]
-        elif self._producer is not None and self._is_whole_loop():
-            found = _numbered(self.xcom, _slice(self.xcom)) or [Found(self.xcom, None)]
         else:
             found = every_index(self.xcom)
         gaps = [entry for entry in found if entry.row is None]
@@ -72,11 +71,31 @@ class Lookup:
     def _single(self) -> Found:
         return _fetch(self.xcom._replace(map_index=-1 if self._index is None else self._index))
 
+    def _iterations(self, skip_missing: bool) -> list[Found]:
+        rows = _slice(self.xcom)
+        if not skip_missing and len(rows) < (total := self._count_instances()):
+            if not rows:
+                raise self._missing()
+            raise LookupError(
+                f"Task {self.xcom.task_id!r} has no XCom {self.xcom.key!r} in {total - len(rows)} of its {total}"
+                f" instances in the loop, in run {self.xcom.run_id!r}. {_GAP_REMEDY}"
+            )
+        if not (rows or skip_missing or self._is_mapped()):
+            raise self._missing()
+        return _numbered(self.xcom, rows)
+
+    def _count_instances(self) -> int:
+        """Airflow's states and counts cover only a loop's last iteration. Its breadcrumbs cover all."""
+        ended = self._ti.get_task_breadcrumbs(self.xcom.dag_id, self.xcom.run_id)
+        own = [ti for ti in ended if ti["task_id"] == self.xcom.task_id and ti["state"] != "removed"]
+        # A mapping over nothing leaves a placeholder with no index.
+        return sum(ti["map_index"] >= 0 for ti in own) if self._is_mapped() else len(own)
+
     def _is_mapped(self) -> bool:
         return bool(self._producer.is_mapped or self._producer.get_closest_mapped_task_group())
 
     def _is_whole_loop(self) -> bool:
-        return compat.reads_loop_from_outside(self._producer, self._ti.task)
+        return self._producer is not None and compat.reads_loop_from_outside(self._producer, self._ti.task)
 
     def _is_sibling(self) -> bool:
         if self._producer is None or self._producer.is_mapped or self.xcom.run_id != self._ti.run_id:
@@ -84,12 +103,18 @@ class Lookup:
         group = self._producer.get_closest_mapped_task_group()
         return group is not None and group.group_id in {g.group_id for g in self._ti.task.iter_mapped_task_groups()}
 
+    def _one_of_many(self) -> ValueError:
+        kind, each, other = ("in a loop", "iteration", "") if self._is_whole_loop() else ("mapped", "index", _PICK_ONE)
+        return ValueError(
+            f"Task {self.xcom.task_id!r} is {kind}, so it has one XCom {self.xcom.key!r} for each {each}."
+            f" Use xcom_paths or xcom_table for all of them{other}."
+        )
+
     def _gaps(self, gaps: list[Found], total: int) -> LookupError:
         listed = ", ".join(f"{gap.xcom.map_index} ({gap.state or 'no state'})" for gap in gaps[:_SHOWN])
         return LookupError(
             f"Task {self.xcom.task_id!r} has no XCom {self.xcom.key!r} at {len(gaps)} of its {total} indexes in"
-            f" run {self.xcom.run_id!r}: {listed}{', ...' if len(gaps) > _SHOWN else ''}. Returning None pushes"
-            " nothing: return an empty list, or pass skip_missing=True to go on without them."
+            f" run {self.xcom.run_id!r}: {listed}{', ...' if len(gaps) > _SHOWN else ''}. {_GAP_REMEDY}"
         )
 
     def _missing(self) -> LookupError:
@@ -134,7 +159,8 @@ def every_index(xcom: XComId) -> list[Found]:
     if live == [-1] and not rows and states[-1] == "skipped":
         # A mapping over nothing leaves one skipped placeholder.
         return []
-    if live == [-1] and len(rows) > 1:
+    if len(rows) > len(states):
+        # The task is in a loop, and the states are those of its last iteration.
         return _numbered(xcom, rows)
     if not rows or len(rows) == len(live) == len(states):
         rows = rows or [None] * len(live)
