@@ -98,7 +98,13 @@ class Stack:
         options = {"env": self.env, "cwd": self.home, "capture_output": True, "text": True} | kwargs
         return subprocess.run(_airflow(*args), timeout=timeout, **options)
 
-    def trigger(self, dag_id: str, run_id: str | None = None, conf: Mapping[str, Any] | None = None) -> str:
+    def trigger(
+        self,
+        dag_id: str,
+        run_id: str | None = None,
+        conf: Mapping[str, Any] | None = None,
+        logical_date: str | None = None,
+    ) -> str:
         """Start a run, once the Dag is parsed, and return its id."""
         try:
             self._until(lambda: self.api("GET", _dag(dag_id)).is_success, f"Dag {dag_id!r} to be parsed", 90)
@@ -108,7 +114,7 @@ class Stack:
             raise
         body = {
             "dag_run_id": run_id or f"test_{uuid.uuid4().hex[:12]}",
-            "logical_date": None,
+            "logical_date": logical_date,
             "conf": dict(conf or {}),
         }
         return _json(self.api("POST", f"{_dag(dag_id)}/dagRuns", json=body))["dag_run_id"]

@@ -1,0 +1,44 @@
+"""Tasks that are careless with a signed URL."""
+
+import logging
+
+from airflow.providers.standard.operators.bash import BashOperator
+from airflow.sdk import DAG, task
+
+from airflow.providers.common.io_xcom.compat import mask_secret
+from support.outcomes import record
+
+URL = "{{ macros.common_io.xcom_url(ti, 'produce', expires=600, materialize=True) }}"
+CONTROL = "any-other-secret"
+
+with DAG("signed_url"):
+
+    @task
+    def produce():
+        return [{"n": 1}]
+
+    @task
+    def python(url):
+        record("url python", url)
+        mask_secret(CONTROL)
+        print("printed", url, CONTROL)
+        logging.getLogger(__name__).warning("logged %s", url)
+
+    @task
+    def failing(url):
+        record("url failing", url)
+        raise ConnectionError(f"could not get {url}")
+
+    command = BashOperator(
+        task_id="command",
+        bash_command=f"""url='{URL}'; echo "echoed $url"; echo "'$url'" > "$OUTCOMES/url command" """,
+        do_xcom_push=False,
+    )
+    variable = BashOperator(
+        task_id="variable",
+        bash_command="""set -x; echo "echoed $URL"; echo "'$URL'" > "$OUTCOMES/url variable" """,
+        env={"URL": URL},
+        append_env=True,
+        do_xcom_push=False,
+    )
+    produce() >> [python(URL), failing(URL), command, variable]

@@ -1,0 +1,24 @@
+import pytest
+
+from support.backend import facts, pull
+
+pytestmark = pytest.mark.stack
+
+DAG = "example_xcom_path"
+
+
+@pytest.fixture(scope="module")
+def run(stack):
+    return stack.run(DAG)
+
+
+def test_sql_reads_the_file_on_s3(stack, run):
+    rows = pull(stack.xcom(DAG, run, "flatten_invoices"))
+    assert (len(rows), rows[0]) == (1000, (1, {"name": "Customer 1", "country": "FR"}, 1.25))
+
+
+def test_rendered_sql_names_the_file_without_its_connection(stack, run, bucket):
+    path = facts(stack.xcom(DAG, run, "extract_invoices"))["path"]
+    (flatten,) = (ti for ti in stack.task_instances(DAG, run) if ti["task_id"] == "flatten_invoices")
+    assert path.startswith(f"s3://{bucket}/xcom/{DAG}/{run}/extract_invoices/")
+    assert f"read_json('{path}'" in flatten["rendered_fields"]["sql"]
