@@ -19,6 +19,7 @@ T = TypeVar("T")
 
 FOR_PROGRAMS = ("json", "yaml")
 _ROWS_MEASURED = 5000
+_LONGEST_RULE = 40
 _PROGRESS_SECONDS = 5
 
 
@@ -66,6 +67,8 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], style: str
     lines = ([visible(cell) for cell in row] for row in chain([header], rows))
     measured = list(islice(lines, _ROWS_MEASURED))
     widths = [max(map(len, column)) for column in zip(*measured, strict=True)]
+    # Nothing follows the last column, and one long message should not make the rule wrap.
+    widths[-1] = min(widths[-1], _LONGEST_RULE)
     gap = " | " if style == "table" else "  "
     for number, line in enumerate(chain(measured, lines)):
         print(gap.join(map(str.ljust, line, widths)).rstrip())
