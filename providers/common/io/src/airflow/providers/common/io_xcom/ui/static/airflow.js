@@ -6,6 +6,7 @@ const COLORS = {
   "--bg-muted": "bg-muted",
   "--bg-subtle": "bg-subtle",
   "--border": "border",
+  "--border-strong": "border-emphasized",
   "--error": "fg-error",
   "--fg": "fg",
   "--fg-muted": "fg-muted",
@@ -36,7 +37,9 @@ export function followInstance(show) {
   let shown;
   const check = () => {
     const instance = currentInstance();
-    if (shown !== (shown = JSON.stringify(instance))) show(instance);
+    if (shown === JSON.stringify(instance)) return;
+    shown = JSON.stringify(instance);
+    show(instance);
   };
   check();
   // Airflow neither passes the iteration to a plugin's frame nor reloads the frame for it.
