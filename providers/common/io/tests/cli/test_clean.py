@@ -192,7 +192,6 @@ def test_database_of_another_deployment_on_the_same_path_stops_it(site):
 @pytest.mark.parametrize("table", ["xcom", "task_instance"])
 def test_unreadable_table_stops_it_even_when_forced(site, table):
     site.sql(f"ALTER TABLE {site.table if table == 'xcom' else table} RENAME TO elsewhere")
-    site.sql("DROP TABLE IF EXISTS xcom_v1" if table == "xcom" else "SELECT 1")
     before = site.files()
     done = site("clean", "--yes", "--force")
     assert (done.status, site.files()) == (1, before)

@@ -8,10 +8,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from typing import Any
 
 import sqlalchemy as sa
 from airflow.configuration import conf
+from airflow.models.base import Base
 from airflow.utils.sqlalchemy import UtcDateTime
 from sqlalchemy.exc import SQLAlchemyError
 
@@ -34,7 +36,10 @@ def fetch(query: Any, batch: int = 1000) -> Iterator[Any]:
 
 def table(name: str) -> Any:
     with _connected() as connection:
-        found = sa.inspect(connection).get_columns(name, schema=_schema())
+        inspector = sa.inspect(connection)
+        if not inspector.has_table(name, schema=_schema()):
+            raise CommandError(f"The database {address()} has no table {name}. {_REMEDY}")
+        found = inspector.get_columns(name, schema=_schema())
     columns = (
         sa.column(column["name"], UtcDateTime if column["name"] in ("start_date", "timestamp") else column["type"])
         for column in found
@@ -43,13 +48,14 @@ def table(name: str) -> Any:
 
 
 def live_xcom_tables() -> list[Any]:
-    if tables := _tables_named(_LIVE):
-        return tables
-    raise CommandError(f"The database {address()} has no XCom table. {_REMEDY}")
+    """Insist on each one that this Airflow defines: MySQL hides a table from a user who may not read it."""
+    import_module("airflow.models.xcom")
+    defined = {known.name for known in Base.metadata.tables.values()}
+    return _tables_matching(_LIVE, defined | _table_names())
 
 
 def archived_xcom_tables() -> list[Any]:
-    return _tables_named(_ARCHIVED)
+    return _tables_matching(_ARCHIVED, _table_names())
 
 
 def value_text(xcom: Any) -> Any:
@@ -78,9 +84,12 @@ def address() -> str:
     return str(_engine().url.set(query={}).render_as_string(hide_password=True))
 
 
-def _tables_named(pattern: str) -> list[Any]:
+def _table_names() -> set[str]:
     with _connected() as connection:
-        names = sa.inspect(connection).get_table_names(schema=_schema())
+        return set(sa.inspect(connection).get_table_names(schema=_schema()))
+
+
+def _tables_matching(pattern: str, names: set[str]) -> list[Any]:
     return [table(name) for name in sorted(names) if re.fullmatch(pattern, name)]
 
 

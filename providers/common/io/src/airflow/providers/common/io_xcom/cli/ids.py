@@ -18,8 +18,6 @@ def filters_from(arguments: Namespace) -> dict[str, str]:
     filters: dict[str, str] = {}
     for name, noun in _NOUNS.items():
         if (typed := getattr(arguments, name)) is not None:
-            # On a database that is not Airflow's, this gives the better error.
-            database.live_xcom_tables()
             ti = database.table("task_instance")
             within = [ti.c[earlier] == value for earlier, value in filters.items()]
             owner = f"Dag {filters['dag_id']!r}" if "dag_id" in filters else "The database"
