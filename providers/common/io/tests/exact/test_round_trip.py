@@ -9,6 +9,7 @@ import numpy
 import pendulum
 import pytest
 import pytz
+from airflow.sdk import Asset, ObjectStoragePath
 from dateutil import tz
 from hypothesis import given
 from hypothesis import strategies as st
@@ -74,7 +75,9 @@ EXACT = {
     "nested dataclasses": changed_after_construction(),
     "attrs": [models.AllowedPoint(1, label=(2,))],
     "Pydantic": models.AllowedInvoice(no=1, total="1.10", link="https://example.org/a", extra=(date(2026, 1, 1),)),
-    "a class with serialize": {"a": models.AllowedCustom(4)},
+    "a class with serialize": {"a": models.AllowedCustom({4: datetime(2026, 1, 1, tzinfo=UTC)})},
+    "Airflow's objects": [ObjectStoragePath("file:///a/b"), Asset("s3://lake/a")],
+    "a zone inside a model": models.AllowedInvoice(no=1, at=pendulum.datetime(2026, 1, 1, tz="Asia/Tokyo")),
     "deep": nested(150, (Decimal("1.0"),)),
 }
 
@@ -187,9 +190,12 @@ def test_inexact_value_is_refused_with_its_place(folder, case, threshold):
     assert folder.files() == []
 
 
-def test_model_is_exact_or_refused_when_its_dump_hides_a_secret(folder):
-    with pytest.raises(UnstorableValueError, match="secret"):
-        push(models.AllowedLogin(password="hunter2"))
+@pytest.mark.parametrize(
+    "model", [models.AllowedLogin(password="hunter2"), models.AllowedInvoice(no=1, extra=[models.Colour.RED])]
+)
+def test_model_that_does_not_survive_its_dump_is_refused(folder, model):
+    with pytest.raises(UnstorableValueError, match="differs after model_dump"):
+        push(model)
 
 
 def cycles():

@@ -48,10 +48,9 @@ def _json_row(writer: Writer, value: Any, threshold: int) -> Any:
             break
     else:
         row = inline.ordinary_row(value)
-        if row is inline.NOT_ORDINARY:
-            return inline.wrap(b"".join(head), encoding.notes)
-        if threshold < 0 or inline.size_of(row) < threshold:
-            return row
+        wrapped = row is inline.NOT_ORDINARY
+        if threshold < 0 or inline.size_of(json.loads(b"".join(head)) if wrapped else row) < threshold:
+            return inline.wrap(b"".join(head), encoding.notes) if wrapped else row
     rest = chain(head, pieces)
     reference = writer.create(json_document.VALUE, lambda file: json_document.write_pieces(rest, encoding, file))
     return writer.fitted(reference).to_row()

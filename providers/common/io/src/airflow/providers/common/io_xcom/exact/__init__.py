@@ -6,6 +6,7 @@ and a *plan* beside it says how to turn literals back into Python values. Both d
 
 =============  ==========================================================================
 ``lowering``   columns to what the encoder may see, with their plan and their column type
+``census``     quick proofs that a column is plain JSON
 ``restoring``  decoded columns and a plan back to the values
 ``scalars``    both directions for numbers and times; ``objects``, for other types
 ``shapes``     column types, and how they combine

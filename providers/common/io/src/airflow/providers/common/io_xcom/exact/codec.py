@@ -21,7 +21,7 @@ from airflow.providers.common.io_xcom.reference import Table
 
 Notes = dict[str, Any]
 
-_BATCH_BYTES = 256 * 1024
+_BATCH_BYTES = 512 * 1024
 _FIRST_LIST_BATCH = 64
 _READ_BYTES = 256 * 1024
 # Typing a lone document's every key would cost more than encoding it.
@@ -71,7 +71,7 @@ class Encoding:
 
     def array(self, items: Iterator[Any]) -> Iterator[bytes]:
         counts, shape = yield from self._joined(items, "item", 1)
-        plan = _inside(lowering.chunked(counts))
+        plan = lowering.inside(lowering.chunked(counts))
         self._note(None if lowering.is_plain(plan) else notes.pack(plan))
         self._describe(sum(count for count, _ in counts), shape)
 
@@ -101,7 +101,7 @@ class Encoding:
     def _any(self, value: Any, place: str, depth: int) -> Generator[bytes, None, tuple[Plan, Shape]]:
         if type(value) is list and (depth == 0 or len(value) > lowering.CHUNK):
             counts, shape = yield from self._joined(iter(value), place, _FIRST_LIST_BATCH)
-            return _inside(lowering.chunked(counts)), [shape]
+            return lowering.inside(lowering.chunked(counts)), [shape]
         if type(value) is dict and _is_envelope(value, depth):
             plans: dict[str, Plan] = {}
             struct: dict[str, Shape] = {}
@@ -146,7 +146,7 @@ class Encoding:
             yield data[1:-1]
             counts.append([len(names), plan])
         yield b"}"
-        return _inside(lowering.chunked(counts))
+        return lowering.inside(lowering.chunked(counts))
 
     def _batches(
         self, items: Iterator[Any], place: str, size: int, encode: Callable[[Column], bytes]
@@ -178,7 +178,7 @@ class Encoding:
     ) -> tuple[bytes, Plan, Shape]:
         def attempt(careful: bool) -> tuple[bytes, Plan, Shape]:
             walk = Lowering(self._attach, fields=fields, careful=careful)
-            lowered, plan, shape = walk.column(batch, pooled=pooled)
+            lowered, plan, shape = walk.pool(batch) if pooled else walk.column(batch)
             self._has_decimals |= walk.has_decimals
             try:
                 return encode(lowered), plan, shape
@@ -218,10 +218,6 @@ def _is_container(batch: Column) -> bool:
 
 def _encode_only(lowered: Column) -> bytes:
     return scalars.encode(lowered[0])
-
-
-def _inside(plan: Plan) -> Plan:
-    return plan if lowering.is_plain(plan) else ["inside", plan]
 
 
 def _has_plain_keys(value: dict[Any, Any]) -> bool:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from functools import partial
+from functools import reduce
 from itertools import chain, islice, repeat
-from operator import is_not, itemgetter, setitem
+from operator import iadd, itemgetter, setitem
 from typing import Any
 
 Column = list[Any]
@@ -42,7 +42,7 @@ def marks_for(labels: Sequence[Hashable], distinct: Iterable[Hashable]) -> str:
 
 
 def without_none(values: Column) -> Column:
-    return list(filter(partial(is_not, None), values))
+    return [value for value in values if value is not None]
 
 
 def with_none(original: Column, replacements: Column) -> Column:
@@ -51,7 +51,7 @@ def with_none(original: Column, replacements: Column) -> Column:
 
 
 def items_of(lists: Iterable[Iterable[Any]]) -> Column:
-    return list(chain.from_iterable(lists))
+    return reduce(iadd, lists, [])
 
 
 def values_of(dicts: Iterable[dict[Any, Any]]) -> Column:
@@ -77,15 +77,20 @@ def replace_field(dicts: Column, name: str, change: Callable[[Column], Column]) 
         run(map(setitem, dicts, repeat(name), new))
 
 
+def dicts_and_lists(containers: Column) -> tuple[Column, Column]:
+    by_type = group(map(type, containers), containers)
+    return by_type.get(dict, []), by_type.get(list, [])
+
+
 def children_of(dicts: Column, lists: Column) -> Column:
     return items_of(chain(map(dict.values, dicts), lists))
 
 
 def with_children(values: Column, dicts: Column, lists: Column, children: Column) -> Column:
-    """Return ``values`` with new dicts and lists that hold the children, in ``children_of``'s order."""
+    """Return new dicts and lists that hold the children, in ``children_of``'s order."""
     remaining = iter(children)
     new: dict[type, Iterator[Any]] = {
         dict: iter(refill_dicts(dicts, remaining)),
         list: iter(refill_lists(lists, remaining)),
     }
-    return [next(new[type(value)]) if type(value) in new else value for value in values]
+    return list(map(next, map(new.__getitem__, map(type, values))))

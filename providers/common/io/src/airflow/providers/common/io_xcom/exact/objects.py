@@ -17,7 +17,7 @@ from uuid import UUID
 
 from airflow.providers.common.io_xcom import compat
 from airflow.providers.common.io_xcom.exact import classes
-from airflow.providers.common.io_xcom.exact.columns import Column, items_of
+from airflow.providers.common.io_xcom.exact.columns import Column
 from airflow.providers.common.io_xcom.exact.refusal import Refusal
 from airflow.providers.common.io_xcom.exact.scalars import Split
 
@@ -50,8 +50,10 @@ def simplifier_for(cls: Any) -> Callable[[Column], Simplified | Split]:
         return models
     if issubclass(cls, tuple) and hasattr(cls, "_fields") and hasattr(cls, "_make"):
         return _named_tuples
-    if hasattr(cls, "serialize") or cls.__name__ == "LazyXComSequence":
-        return by_airflow
+    if library == "airflow" and cls.__name__ == "LazyXComSequence":
+        return _mapped_results
+    if hasattr(cls, "serialize"):
+        return _self_serializing if hasattr(cls, "deserialize") else by_airflow
     if field_names(cls) is not None:
         return records
     return _subclasses if issubclass(cls, _BASES) else by_airflow
@@ -70,11 +72,32 @@ def _default_dicts(values: Column) -> Simplified | Split:
     return Simplified(list(map(dict, values)), ["defaultdict", _FACTORIES.index(factories[0])])
 
 
-def odd_keys(dicts: Column) -> Simplified:
-    """Integer keys become text, as in any JSON. Other keys could collide as text, so they go in pairs."""
-    if set(map(type, items_of(dicts))) == {int}:
+def integer_keys(dicts: Column) -> Simplified:
+    try:
         return Simplified([dict(zip(map(str, d), d.values(), strict=True)) for d in dicts], ["integer keys"])
+    except ValueError:
+        # Too many digits, which the pairs' own column will report.
+        return pairs(dicts)
+
+
+def pairs(dicts: Column) -> Simplified:
+    """Keys of other or mixed types could collide as text."""
     return Simplified([list(map(list, d.items())) for d in dicts], ["pairs"])
+
+
+def _mapped_results(values: Column) -> Simplified:
+    """A mapped task's lazy output is a list to its reader, as with Airflow's own backend."""
+    return Simplified([list(value[:]) for value in values], ["collection", "list"])
+
+
+def _self_serializing(values: Column) -> Simplified:
+    step = ["serialized", *classes.name_of(values[0]), getattr(type(values[0]), "__version__", 0)]
+    return Simplified([value.serialize() for value in values], step)
+
+
+def _restore_serialized(values: Column, module: str, name: str, version: int) -> Column:
+    deserialize = classes.allowed(module, name).deserialize
+    return [deserialize(data, version) for data in values]
 
 
 def _refuse_our_own(values: Column) -> Simplified:
@@ -115,7 +138,7 @@ def _rebuilds(value: Any, build: Callable[[Any], Any], simple: Any, state: Calla
     try:
         rebuilt = build(simple)
         # NaN equals nothing, so it is compared as text.
-        return bool((rebuilt == value or repr(rebuilt) == repr(value) != "") and state(rebuilt) == state(value))
+        return bool((rebuilt == value or repr(rebuilt) == repr(value)) and state(rebuilt) == state(value))
     except Exception:
         return False
 
@@ -157,7 +180,7 @@ def models(values: Column) -> Simplified:
     cls: Any = type(values[0])
     dumps = [_model_data(value.model_dump(by_alias=True, round_trip=True, warnings=False)) for value in values]
     for value, dump in zip(values, dumps, strict=True):
-        if not _rebuilds(value, cls.model_validate, dump, state=_secrets):
+        if not _rebuilds(value, cls.model_validate, dump, state=_unseen):
             raise Refusal(
                 value,
                 f"is a {cls.__name__} that differs after model_dump and model_validate."
@@ -166,12 +189,15 @@ def models(values: Column) -> Simplified:
     return Simplified(dumps, ["model", *classes.name_of(values[0])])
 
 
-def _secrets(model: Any) -> Any:
-    """What a model's repr does not show."""
-    shown = {name for name, _ in model.__repr_args__()}
-    return model.__pydantic_private__, [
-        value for name, value in model if name not in shown or hasattr(value, "get_secret_value")
-    ]
+def _unseen(value: Any) -> Any:
+    """Return what neither ``==`` nor ``repr`` is sure to tell of a model: types, and hidden values."""
+    if isinstance(value, sys.modules["pydantic"].BaseModel):
+        shown = {name for name, _ in value.__repr_args__()}
+        fields = [_unseen(item) if name in shown else item for name, item in value]
+        return type(value), value.__pydantic_private__, fields
+    if isinstance(value, dict | list | tuple):
+        return type(value), list(map(_unseen, value.items() if isinstance(value, dict) else value))
+    return value if hasattr(value, "get_secret_value") else type(value)
 
 
 _MODEL_LEAVES = {type(None), bool, int, float, str, bytes, Decimal, datetime, date, time, timedelta, UUID}
@@ -180,7 +206,7 @@ _MODEL_LEAVES = {type(None), bool, int, float, str, bytes, Decimal, datetime, da
 def _model_data(value: Any) -> Any:
     """Keep the types that SQL knows. Validation rebuilds the rest from their JSON form."""
     cls: Any = type(value)
-    if cls in _MODEL_LEAVES:
+    if cls in _MODEL_LEAVES or cls.__module__ in ("pendulum.datetime", "pendulum.date"):
         return value
     if cls is dict:
         return {_model_data(key): _model_data(item) for key, item in value.items()}
@@ -214,9 +240,10 @@ def as_airflow_keeps(value: Any) -> Column | None:
     if simplify is models:
         with suppress(ValueError):
             dump = value.model_dump(mode="json", warnings=False)
-            return [dump] if _rebuilds(value, cls.model_validate, dump, state=_secrets) and _are_flat(value) else None
-    if simplify is by_airflow and hasattr(value, "serialize"):
-        return [value.serialize()]
+            return [dump] if _rebuilds(value, cls.model_validate, dump, state=_unseen) and _are_flat(value) else None
+    # Airflow encodes the objects within this data only if it is a dict.
+    if simplify is _self_serializing and (type(data := value.serialize()) is dict or _is_flat(data)):
+        return [data]
     if simplify is records:
         arguments = field_names(cls) or {}
         fields = {name: getattr(value, name, None) for name in arguments}
@@ -264,6 +291,7 @@ RESTORE: dict[str, Callable[..., Column]] = {
     "namedtuple": _builder(_named_tuple),
     "subclass": _builder(lambda base, module, name: classes.subclass_of(_builtin(base), module, name)),
     "record": _restore_records,
+    "serialized": _restore_serialized,
     "model": _builder(lambda module, name: classes.allowed(module, name).model_validate),
     "airflow": _builder(lambda: compat.serde().deserialize),
 }

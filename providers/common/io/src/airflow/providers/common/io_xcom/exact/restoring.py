@@ -6,8 +6,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from msgspec import Raw
-
 from airflow.providers.common.io_xcom.exact import columns, objects, scalars
 from airflow.providers.common.io_xcom.exact.columns import Column, Plan
 
@@ -42,15 +40,11 @@ class Restoring:
             columns.replace_field(dicts, name, partial(self.column, plan=plan))
         return dicts
 
-    def _inside(self, values: Column, plan: Plan) -> Column:
-        by_type = columns.group(map(type, values), values)
-        dicts, lists = by_type.get(dict, []), by_type.get(list, [])
+    def _inside(self, containers: Column, plan: Plan) -> Column:
+        dicts, lists = columns.dicts_and_lists(containers)
         children = columns.children_of(dicts, lists)
-        if (restored := self.column(children, plan)) is not children:
-            values = columns.with_children(values, dicts, lists, restored)
-        if Raw in by_type:
-            values = [float(bytes(value)) if type(value) is Raw else value for value in values]
-        return values
+        restored = self.column(children, plan)
+        return containers if restored is children else columns.with_children(containers, dicts, lists, restored)
 
     def _chunks(self, values: Column, counts_and_plans: list[list[Any]]) -> Column:
         result, start = values, 0
