@@ -19,6 +19,5 @@ def test_sql_reads_the_file_on_s3(stack, run):
 
 def test_rendered_sql_names_the_file_without_its_connection(stack, run, bucket):
     path = facts(stack.xcom(DAG, run, "extract_invoices"))["path"]
-    (flatten,) = (ti for ti in stack.task_instances(DAG, run) if ti["task_id"] == "flatten_invoices")
     assert path.startswith(f"s3://{bucket}/xcom/{DAG}/{run}/extract_invoices/")
-    assert f"read_json('{path}'" in flatten["rendered_fields"]["sql"]
+    assert f"read_json('{path}'" in stack.rendered_fields(DAG, run, "flatten_invoices")["sql"]

@@ -86,6 +86,8 @@ def signed_url(reference: Reference, expires: int | timedelta) -> str:
         raise ValueError(
             f"{reference.xcom} is at {reference.path}, a store that cannot sign URLs. Use xcom_path."
         ) from None
+    # Airflow 3.0 masks nothing in the rendered fields that it stores.
+    compat.require_airflow((3, 1), "xcom_url, whose signature must stay out of the database,")
     for secret in _SECRET_PARAMETER.findall(urlsplit(url).query):
         # Templates and tools may print it decoded, or encoded once more.
         for spelling in {secret, unquote(secret), quote(secret, safe="")}:
