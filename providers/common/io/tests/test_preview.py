@@ -16,14 +16,9 @@ import pytest
 
 from airflow.providers.common.io_xcom import store_as, store_file
 from airflow.providers.common.io_xcom.errors import XComFileError
-from airflow.providers.common.io_xcom.preview import (
-    MAX_CELL_CHARACTERS,
-    MAX_COLUMNS,
-    MAX_READ_BYTES,
-    Preview,
-    column_types,
-    preview,
-)
+from airflow.providers.common.io_xcom.preview import column_types, preview
+from airflow.providers.common.io_xcom.preview.bounded import MAX_READ_BYTES
+from airflow.providers.common.io_xcom.preview.cells import MAX_CELL_CHARACTERS, MAX_COLUMNS, Preview
 from airflow.providers.common.io_xcom.rows import reference_in
 from support.backend import in_task, push
 

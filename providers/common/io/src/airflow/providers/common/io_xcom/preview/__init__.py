@@ -1,0 +1,64 @@
+"""The first rows of a stored value, as text, from a bounded part of its file.
+
+Nothing here restores a value, so no class is built and nothing is imported by name. A small file is
+verified. Checksums cover whole blocks, so of a larger one only the size is.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import BinaryIO
+
+from airflow.providers.common.io_xcom import compression, store
+from airflow.providers.common.io_xcom.errors import SettingError, XComFileError
+from airflow.providers.common.io_xcom.filesystems import locate
+from airflow.providers.common.io_xcom.preview import json_start, npy_start, parquet_start, raw_start
+from airflow.providers.common.io_xcom.preview.bounded import MAX_READ_BYTES, OverBudgetError, opened
+from airflow.providers.common.io_xcom.preview.cells import Preview
+from airflow.providers.common.io_xcom.reading import FileSource
+from airflow.providers.common.io_xcom.reference import Reference
+from airflow.providers.common.io_xcom.sql.duckdb_types import type_name
+from airflow.providers.common.io_xcom.store import Fingerprint, StoredFile
+
+_BY_FORMAT: dict[str, Callable[[BinaryIO, int], Preview]] = {
+    "json": json_start.document,
+    "jsonl": json_start.lines,
+    "parquet": parquet_start.first_rows,
+    "npy": npy_start.first_rows,
+    "bytes": raw_start.first_rows,
+    "file": raw_start.first_rows,
+}
+
+
+def preview(reference: Reference, limit: int) -> Preview:
+    """Return up to ``limit`` rows. A missing or damaged file raises ``XComFileError``."""
+    if limit < 0:
+        raise ValueError(f"A preview cannot have {limit} rows. Ask for 0 or more.")
+    if reference.format not in _BY_FORMAT:
+        return Preview(note=f"This release cannot show the format {reference.format!r}.")
+    size, checksum = reference.size, reference.checksum
+    known = None if size is None or checksum is None else Fingerprint(size, checksum)
+    stored = StoredFile(locate(reference), reference.xcom, known)
+    try:
+        with opened(stored, known) as file:
+            try:
+                content = compression.wrap(reference.compression, file, "rb") if reference.compression else file
+                return _BY_FORMAT[reference.format](content, limit)
+            except (ImportError, SettingError) as missing_library:
+                return Preview(note=str(missing_library))
+    except OverBudgetError:
+        return Preview(note=f"A preview would have to read more than {MAX_READ_BYTES >> 20} MiB of this file.")
+    except RecursionError:
+        return Preview(note="The value is nested too deeply to show.")
+    except (XComFileError, SettingError):
+        raise
+    except FileNotFoundError as error:
+        raise stored.damaged("the file is missing") from error
+    except Exception as error:
+        raise stored.damaged(store.describe(error)) from error
+
+
+def column_types(reference: Reference) -> list[tuple[str, str]] | None:
+    """Return the columns' names and DuckDB types, or None where the writer recorded none."""
+    columns = FileSource(reference).columns
+    return None if columns is None else [(name, type_name(shape)) for name, shape in columns.items()]

@@ -1,0 +1,73 @@
+"""Reading no more of a file than a preview may."""
+
+from __future__ import annotations
+
+import codecs
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, BinaryIO
+
+from airflow.providers.common.io_xcom.filesystems import resolve
+from airflow.providers.common.io_xcom.store import Fingerprint, StoredFile
+
+MAX_READ_BYTES = 32 * 2**20
+REQUEST_BYTES = 64 * 2**10
+_VERIFIED_BYTES = 4 * 2**20
+
+
+class OverBudgetError(Exception):
+    pass
+
+
+class _Budgeted(io.RawIOBase):
+    """Refuses to read more than ``MAX_READ_BYTES`` in all, whatever a parser asks for."""
+
+    def __init__(self, file: Any) -> None:
+        self._file, self._left = file, MAX_READ_BYTES
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._file.seek(offset, whence)
+        return int(self._file.tell())
+
+    def readinto(self, buffer: Any) -> int:
+        if len(buffer) > self._left:
+            raise OverBudgetError
+        data = self._file.read(len(buffer))
+        buffer[: len(data)] = data
+        self._left -= len(data)
+        return len(data)
+
+
+@contextmanager
+def opened(stored: StoredFile, known: Fingerprint | None) -> Iterator[BinaryIO]:
+    if known and known.size <= _VERIFIED_BYTES:
+        yield io.BytesIO(stored.read())
+        return
+    fs, path = resolve(stored.location)
+    # fsspec's own cache would read far ahead.
+    with fs.open(path, "rb", cache_type="none") as raw:
+        file = io.BufferedReader(_Budgeted(raw), REQUEST_BYTES)
+        if known and (found := file.seek(0, io.SEEK_END)) != known.size:
+            raise stored.damaged(f"it has {found:,} bytes, and {known.size:,} were written")
+        file.seek(0)
+        yield file
+
+
+def read_up_to(file: BinaryIO, count: int) -> bytes:
+    """Decompressors may give less than they are asked for."""
+    data = bytearray()
+    while len(data) < count and (piece := file.read(count - len(data))):
+        data += piece
+    return bytes(data)
+
+
+def decoded(start: bytes) -> str:
+    """Decode UTF-8 that may stop in the middle of a character."""
+    return codecs.getincrementaldecoder("utf-8")().decode(start)
