@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
 from typing import Any, NamedTuple
@@ -69,6 +71,21 @@ def require_running_task() -> None:
             "XComs can be looked up only in a running task, and not by `airflow tasks render`."
             " Use `airflow dags test`, or `airflow xcom-files show`."
         )
+
+
+@contextmanager
+def as_server() -> Iterator[None]:
+    """Without this, hooks skip the connections in the database. Airflow's own way to set it also runs migrations."""
+    name = "_AIRFLOW_PROCESS_CONTEXT"
+    before = os.environ.get(name)
+    os.environ[name] = "server"
+    try:
+        yield
+    finally:
+        if before is None:
+            del os.environ[name]
+        else:
+            os.environ[name] = before
 
 
 class Result(NamedTuple):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
@@ -42,7 +43,17 @@ def uploads(location: Location) -> Iterator[Entry]:
     if _is_s3(fs):
         with _explained(f"Cannot list the uploads in {location.url}", "Allow s3:ListBucketMultipartUploads"):
             for name, item in _s3(fs, path, "list_multipart_uploads", "Uploads", "KeyMarker", "UploadIdMarker"):
-                yield Entry(name, 0, item["Initiated"].timestamp(), item["UploadId"])
+                yield Entry(name, 0, _begun(fs, path.partition("/")[0], item), item["UploadId"])
+
+
+def _begun(fs: Any, bucket: str, upload: dict[str, Any]) -> float:
+    if "Initiated" in upload:
+        return float(upload["Initiated"].timestamp())
+    # SeaweedFS dates only the parts. An upload with none counts as new, and takes no room.
+    parts = []
+    with suppress(FileNotFoundError):
+        parts = fs.call_s3("list_parts", Bucket=bucket, Key=upload["Key"], UploadId=upload["UploadId"]).get("Parts", [])
+    return max((float(part["LastModified"].timestamp()) for part in parts), default=time.time())
 
 
 def _is_s3(fs: Any) -> bool:

@@ -5,13 +5,12 @@ from __future__ import annotations
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
-from contextlib import contextmanager
 from importlib import import_module
 
 from airflow.utils.cli import suppress_logs_and_warning
 from airflow.utils.providers_configuration_loader import providers_configuration_loaded
 
+from airflow.providers.common.io_xcom import compat
 from airflow.providers.common.io_xcom.cli.failures import CommandError
 from airflow.providers.common.io_xcom.cli.output import say
 from airflow.providers.common.io_xcom.errors import SettingError, XComFileError
@@ -27,7 +26,7 @@ def run(module: str, arguments: Namespace) -> None:
         sys.stdout.flush()
 
     try:
-        with _as_server():
+        with compat.as_server():
             quietly(arguments)
     except (CommandError, SettingError, XComFileError) as error:
         if arguments.verbose and error.__cause__:
@@ -41,18 +40,3 @@ def run(module: str, arguments: Namespace) -> None:
         # As under `| head`. Python would try to flush the rest on exit, and complain.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         raise SystemExit(_READER_LEFT) from None
-
-
-@contextmanager
-def _as_server() -> Iterator[None]:
-    """Without this, hooks skip the connections in the database. Airflow's own way to set it also runs migrations."""
-    name = "_AIRFLOW_PROCESS_CONTEXT"
-    before = os.environ.get(name)
-    os.environ[name] = "server"
-    try:
-        yield
-    finally:
-        if before is None:
-            del os.environ[name]
-        else:
-            os.environ[name] = before
