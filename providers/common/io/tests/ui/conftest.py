@@ -26,8 +26,6 @@ class Site(Stack):
     def __init__(self, home, store, prefix):
         env = {
             "AIRFLOW__CORE__AUTH_MANAGER": "per_dag_auth.PerDagAuthManager",
-            # Airflow 3.1 cannot encrypt a connection with the current cryptography library.
-            "AIRFLOW__CORE__FERNET_KEY": "",
             "AIRFLOW__CORE__XCOM_BACKEND": os.environ["AIRFLOW__CORE__XCOM_BACKEND"],
             "AIRFLOW__COMMON_IO__XCOM_OBJECTSTORAGE_PATH": store.base,
             "AIRFLOW__COMMON_IO__XCOM_OBJECTSTORAGE_THRESHOLD": "1024",
