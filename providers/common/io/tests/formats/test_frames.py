@@ -93,6 +93,16 @@ def test_pandas_itself_reads_the_file(folder, case):
     pd.testing.assert_frame_equal(pd.read_parquet(io.BytesIO(data)), PANDAS[case])
 
 
+def test_engines_read_distinct_integers_and_times_exactly(folder, duck):
+    draw = np.random.default_rng(0)
+    wide = draw.integers(-(2**63), 2**63 - 1, 70_000)
+    frame = pd.DataFrame({"wide": wide, "narrow": wide.astype("int32"), "at": pd.to_datetime(wide // 8, unit="ns")})
+    row = push(frame)
+    path = facts(row)["path"].removeprefix("file://")
+    for found in (pull(row), duck.execute(f"FROM '{path}'").df(), pl.read_parquet(path).to_pandas()):
+        pd.testing.assert_frame_equal(found, frame, check_exact=True)
+
+
 def test_pulled_pandas_frame_keeps_attrs_and_can_be_changed(folder):
     frame = pd.DataFrame({"a": [1, 2]})
     frame.attrs = {"since": date(2026, 1, 1)}

@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 # The scheduler reads a branch's decision straight from the database.
 _SCHEDULER_KEY = "skipmixin_key"
 # Looking through more than this in Python costs more than encoding it.
-_QUICK_LOOK_BYTES = 8192
+_QUICK_LOOK_BYTES = 1024
 
 
 class XComObjectStorageBackend(compat.BackendBase):

@@ -44,10 +44,7 @@ class Upload(io.RawIOBase):
         self._blocks: list[int] = []
         self._discarded = False
         self._fs, self._path = resolve(location)
-        with self._explained():
-            if location.scheme in _STORES_WITH_FOLDERS:
-                self._fs.makedirs(self._path.rpartition("/")[0], exist_ok=True)
-            self._file = self._fs.open(self._path, "wb", block_size=BLOCK_SIZE)
+        self._file = self._explained(self._open)
 
     @property
     def fingerprint(self) -> Fingerprint:
@@ -69,8 +66,7 @@ class Upload(io.RawIOBase):
         while rest and not self._discarded:
             room = BLOCK_SIZE - self._size % BLOCK_SIZE
             piece, rest = rest[:room], rest[room:]
-            with self._explained():
-                self._file.write(piece)
+            self._explained(self._file.write, piece)
             self._size += len(piece)
             self._checksum = crc32(piece, self._checksum)
             if len(piece) == room:
@@ -78,11 +74,10 @@ class Upload(io.RawIOBase):
         return length
 
     def commit(self) -> None:
-        with self._explained():
-            if self._location.scheme == "file":
-                self._file.flush()
-                os.fsync(self._file.fileno())
-            self._file.close()
+        if self._location.scheme == "file":
+            self._explained(self._file.flush)
+            self._explained(os.fsync, self._file.fileno())
+        self._explained(self._file.close)
 
     def discard(self) -> None:
         """Leave nothing behind if the store lets us. The error that brought us here is the one to report."""
@@ -103,10 +98,20 @@ class Upload(io.RawIOBase):
         with suppress(Exception):
             self._fs.rm_file(self._path)
 
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _open(self, tries: int = 3) -> Any:
         try:
-            yield
+            return self._fs.open(self._path, "wb", block_size=BLOCK_SIZE)
+        except Exception:
+            if tries == 1 or self._location.scheme not in _STORES_WITH_FOLDERS:
+                raise
+        # `clean` may remove the folder again while it is still empty.
+        with suppress(FileNotFoundError):
+            self._fs.makedirs(self._path.rpartition("/")[0], exist_ok=True)
+        return self._open(tries - 1)
+
+    def _explained(self, step: Callable[..., T], *arguments: Any) -> T:
+        try:
+            return step(*arguments)
         except Exception as error:
             raise XComFileError(
                 f"{self._owner} could not be written to {self._location.url}: {describe(error)}."

@@ -5,8 +5,9 @@ from __future__ import annotations
 import gc
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import is_dataclass
 from itertools import chain, islice
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple, cast
 
 import msgspec
 
@@ -20,13 +21,14 @@ from airflow.providers.common.io_xcom.exact.shapes import Shape
 from airflow.providers.common.io_xcom.reference import Table
 
 Notes = dict[str, Any]
+# The length and the plan of each batch.
+Counts = list[list[Any]]
 
 _BATCH_BYTES = 512 * 1024
-_FIRST_LIST_BATCH = 64
+_FIRST_LIST_BATCH = 128
 _READ_BYTES = 256 * 1024
 # Typing a lone document's every key would cost more than encoding it.
 _DOCUMENT_FIELDS = 200
-_MAX_ENVELOPE_KEYS = 32
 
 _encode_lines = msgspec.json.Encoder(decimal_format="number").encode_lines
 _DECODERS = {False: msgspec.json.Decoder(), True: msgspec.json.Decoder(float_hook=msgspec.Raw)}
@@ -43,6 +45,13 @@ def collector_paused() -> Iterator[None]:
         yield
     finally:
         gc.enable()
+
+
+class _Batch(NamedTuple):
+    data: bytes
+    length: int
+    plan: Plan
+    shape: Shape
 
 
 class Encoding:
@@ -70,15 +79,16 @@ class Encoding:
             self.table, self.row_bytes = "row", self._bytes + 2**20
 
     def array(self, items: Iterator[Any]) -> Iterator[bytes]:
-        counts, shape = yield from self._joined(items, "item", 1)
+        counts, shape = yield from self._array(items, "item")
         plan = lowering.inside(lowering.chunked(counts))
         self._note(None if lowering.is_plain(plan) else notes.pack(plan))
         self._describe(sum(count for count, _ in counts), shape)
 
     def lines(self, items: Iterable[Any]) -> Iterator[bytes]:
         writer, typed, rows, shape = notes.NotesWriter(), False, 0, shapes.merge_all([])
-        first = _FIRST_LIST_BATCH if type(items) is list else 1
-        for data, count, plan, batch_shape in self._batches(iter(items), "item", first, _encode_lines):
+        for data, count, plan, batch_shape in self._batches(
+            items, "item[{}]".format, lambda batch, _: _encode_lines(batch)
+        ):
             yield data
             writer.add([count, plan])
             typed = typed or not lowering.is_plain(plan)
@@ -100,7 +110,7 @@ class Encoding:
 
     def _any(self, value: Any, place: str, depth: int) -> Generator[bytes, None, tuple[Plan, Shape]]:
         if type(value) is list and (depth == 0 or len(value) > lowering.CHUNK):
-            counts, shape = yield from self._joined(iter(value), place, _FIRST_LIST_BATCH)
+            counts, shape = yield from self._array(value, place)
             return lowering.inside(lowering.chunked(counts)), [shape]
         if type(value) is dict and _is_envelope(value, depth):
             plans: dict[str, Plan] = {}
@@ -110,72 +120,54 @@ class Encoding:
                 plans[name], struct[name] = yield from self._any(item, f"{place}[{name!r}]", depth + 1)
             yield b"}"
             return lowering.combined(plans.values(), lambda: ["fields", plans]), struct
-        if type(value) is dict and len(value) > lowering.CHUNK and _has_plain_keys(value):
-            return (yield from self._mapping(value, place)), shapes.MIXED
+        if type(value) is dict and len(value) > _DOCUMENT_FIELDS and _has_plain_keys(value):
+            counts, _ = yield from self._mapping(value, place)
+            return lowering.inside(lowering.chunked(counts)), shapes.MIXED
         self._only_dicts = False
         fields = shapes.MAX_FIELDS if isinstance(value, tuple) else _DOCUMENT_FIELDS
-        data, plan, shape = self._batch([value], lambda: [(place, value)], _encode_only, fields=fields)
+        data, _, plan, shape = self._batch([value], [(place, value)], _encode_only, fields=fields)
         yield data
         return plan, shape
 
-    def _joined(
-        self, items: Iterator[Any], place: str, first: int
-    ) -> Generator[bytes, None, tuple[list[list[Any]], Shape]]:
-        counts: list[list[Any]] = []
-        shape: Shape = shapes.NULL
-        for data, count, plan, batch_shape in self._batches(items, place, first, scalars.encode):
-            yield b"," if counts else b"["
-            yield data[1:-1]
-            counts.append([count, plan])
-            shape = shapes.merge(shape, batch_shape)
-        yield b"]" if counts else b"[]"
-        return counts, shape
+    def _array(self, items: Iterable[Any], place: str) -> Generator[bytes, None, tuple[Counts, Shape]]:
+        return _joined(self._batches(items, lambda n: f"{place}[{n}]", lambda batch, _: scalars.encode(batch)), b"[]")
 
-    def _mapping(self, value: dict[str, Any], place: str) -> Generator[bytes, None, Plan]:
-        keys, items = iter(value), iter(value.values())
-        counts: list[list[Any]] = []
-        while names := list(islice(keys, 1024)):
-            batch = list(islice(items, len(names)))
-            data, plan, _ = self._batch(
-                batch,
-                lambda: ((f"{place}[{name!r}]", value[name]) for name in names),
-                lambda lowered: scalars.encode(dict(zip(names, lowered, strict=True))),
-                pooled=True,
-            )
-            yield b"," if counts else b"{"
-            yield data[1:-1]
-            counts.append([len(names), plan])
-        yield b"}"
-        return lowering.inside(lowering.chunked(counts))
+    def _mapping(self, value: dict[str, Any], place: str) -> Generator[bytes, None, tuple[Counts, Shape]]:
+        names = list(value)
+
+        def encode(batch: Column, start: int) -> bytes:
+            return scalars.encode(dict(zip(names[start : start + len(batch)], batch, strict=True)))
+
+        return _joined(self._batches(list(value.values()), lambda n: f"{place}[{names[n]!r}]", encode, True), b"{}")
 
     def _batches(
-        self, items: Iterator[Any], place: str, size: int, encode: Callable[[Column], bytes]
-    ) -> Iterator[tuple[bytes, int, Plan, Shape]]:
+        self,
+        items: Iterable[Any],
+        place: Callable[[int], str],
+        encode: Callable[[Column, int], bytes],
+        pooled: bool = False,
+    ) -> Iterator[_Batch]:
         """Start small and grow to a steady number of bytes, since one item may be huge."""
-        start, live = 0, size == 1
-        while batch := (_take_live(items, size, start) if live else list(islice(items, size))):
-            data, plan, shape = self._batch(
-                batch,
-                lambda: ((f"{place}[{n}]", item) for n, item in enumerate(batch, start)),  # noqa: B023
-                encode,
-            )
-            if isinstance(shape, str) and self._only_dicts:
+        running = None if isinstance(items, list) else iter(items)
+        start, size = 0, 2 if running else _FIRST_LIST_BATCH
+        while batch := _take(running, size, start) if running else cast("Column", items)[start : start + size]:
+            places = ((place(n), item) for n, item in enumerate(batch, start))
+            done = self._batch(batch, places, lambda lowered: encode(lowered, start), pooled=pooled)  # noqa: B023
+            if not isinstance(done.shape, dict) and self._only_dicts:
                 self._only_dicts = all(item is None or isinstance(item, dict) for item in batch)
-            elif isinstance(shape, list):
-                self._only_dicts = False
-            yield data, len(batch), plan, shape
+            yield done
             start += len(batch)
-            size = max(2 if live else 1, min(size * 8, lowering.CHUNK, len(batch) * _BATCH_BYTES // len(data)))
+            size = max(1, min(size * 16, lowering.CHUNK, len(batch) * _BATCH_BYTES // len(done.data)))
 
     def _batch(
         self,
         batch: Column,
-        places: Callable[[], Iterable[tuple[str, Any]]],
+        places: Iterable[tuple[str, Any]],
         encode: Callable[[Column], bytes],
         *,
         fields: int = shapes.MAX_FIELDS,
         pooled: bool = False,
-    ) -> tuple[bytes, Plan, Shape]:
+    ) -> _Batch:
         def attempt(careful: bool) -> tuple[bytes, Plan, Shape]:
             walk = Lowering(self._attach, fields=fields, careful=careful)
             lowered, plan, shape = walk.pool(batch) if pooled else walk.column(batch)
@@ -191,29 +183,38 @@ class Encoding:
             with collector_paused():
                 data, plan, shape = attempt(False)
         except Refusal as refusal:
-            raise refusal.within(places()) from refusal.__cause__
+            raise refusal.within(places) from refusal.__cause__
         except RecursionError:
-            raise Refusal(object(), lowering.TOO_DEEP).within(places()) from None
+            raise Refusal(object(), lowering.TOO_DEEP).within(places) from None
         self._bytes += len(data)
         self.row_bytes = max(self.row_bytes, len(data))
-        return data, plan, shape
+        return _Batch(data, len(batch), plan, shape)
 
 
-def _take_live(items: Iterator[Any], size: int, start: int) -> Column:
+def _joined(batches: Iterator[_Batch], brackets: bytes) -> Generator[bytes, None, tuple[Counts, Shape]]:
+    """Make one array or object of those of the batches."""
+    counts: Counts = []
+    shape: Shape = shapes.NULL
+    for batch in batches:
+        yield b"," if counts else brackets[:1]
+        yield batch.data[1:-1]
+        counts.append([batch.length, batch.plan])
+        shape = shapes.merge(shape, batch.shape)
+    yield brackets[1:] if counts else brackets
+    return counts, shape
+
+
+def _take(items: Iterator[Any], size: int, start: int) -> Column:
     """Take a batch from a running iterator, which might hand out one object again with new contents."""
     batch = list(islice(items, 1))
-    before = list(batch[0].values() if type(batch[0]) is dict else batch[0]) if _is_container(batch) else None
-    snapshot = repr(before)
+    is_watched = size > 1 and bool(batch) and (type(batch[0]) in (dict, list) or is_dataclass(batch[0]))
+    before = is_watched and repr(batch[0])
     batch += islice(items, size - 1)
-    if before is not None and snapshot != repr(list(batch[0].values() if type(batch[0]) is dict else batch[0])):
+    if is_watched and before != repr(batch[0]):
         raise UnstorableValueError(
             f"item[{start}] changed after the iterator had yielded it. Yield a new object, or a copy, each time."
         )
     return batch
-
-
-def _is_container(batch: Column) -> bool:
-    return bool(batch) and type(batch[0]) in (dict, list)
 
 
 def _encode_only(lowered: Column) -> bytes:
@@ -226,7 +227,7 @@ def _has_plain_keys(value: dict[Any, Any]) -> bool:
 
 def _is_envelope(value: dict[Any, Any], depth: int) -> bool:
     """Tell whether a few keys wrap something large, as in ``{"count": ..., "data": [...]}``."""
-    if depth > 1 or len(value) > _MAX_ENVELOPE_KEYS:
+    if depth > 1 or len(value) > _DOCUMENT_FIELDS:
         return False
     return any(
         type(item) in (list, dict)

@@ -58,6 +58,14 @@ def values_of(dicts: Iterable[dict[Any, Any]]) -> Column:
     return items_of(map(dict.values, dicts))
 
 
+def fields_of(dicts: Column, names: set[str], size: int) -> dict[str, Column]:
+    """Return the column of each name, given dicts that have ``size`` entries in all."""
+    if len(names) * len(dicts) > 3 * size:
+        return group(items_of(dicts), values_of(dicts))
+    in_order = dict.fromkeys(chain(dicts[0], sorted(names)))
+    return {name: [holder[name] for holder in dicts if name in holder] for name in in_order}
+
+
 def refill_lists(lists: Column, items: Iterable[Any]) -> Column:
     return list(map(list, map(islice, repeat(iter(items)), map(len, lists))))
 

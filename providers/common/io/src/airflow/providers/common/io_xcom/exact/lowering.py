@@ -131,9 +131,10 @@ class Lowering:
             return Lowered(values if lowered is items else columns.refill_lists(values, lowered), inside(plan), [shape])
         if not self._have_text_keys(values, size):
             return self._odd_dicts(values, depth, False)
-        if len(set(names := columns.items_of(values))) > limit:
+        names: set[str] = set().union(*values)
+        if len(names) > limit:
             return self.pool(values, depth)
-        return self._fields(values, columns.group(names, columns.values_of(values)), depth)
+        return self._fields(values, columns.fields_of(values, names, size), depth)
 
     def _fields(self, values: Column, fields: dict[str, Column], depth: int) -> Lowered:
         self._fields_left -= len(fields)

@@ -21,7 +21,13 @@ def _write(array: Any, file: BinaryIO, _attach: Attach) -> Written:
             f"value is a NumPy array of dtype {array.dtype}, which only pickle can store."
             " Give it a fixed-size dtype, or push its tolist()."
         )
-    numpy.lib.format.write_array(file, array, allow_pickle=False)
+    array = numpy.asarray(array)
+    if array.flags.c_contiguous and array.size and array.dtype.kind in "biufc":
+        # NumPy would copy the items on their way to a stream.
+        numpy.lib.format.write_array_header_1_0(file, numpy.lib.format.header_data_from_array_1_0(array))
+        file.write(array.reshape(-1).view("u1").data)
+    else:
+        numpy.lib.format.write_array(file, array, allow_pickle=False)
     return Written(rows=len(array) if array.ndim else None)
 
 

@@ -12,7 +12,7 @@ from airflow.providers.common.io_xcom.formats.base import Format, Source, Writte
 
 _ROW_GROUP_BYTES = 16 * 2**20
 _BATCH_BYTES = 2**20
-_SAMPLE_ROWS = 2048
+_SAMPLE_ROWS = 16_384
 # The original schema, where Parquet stores a column as another type.
 _SCHEMA_KEY = b"xcom_files.schema"
 
@@ -139,17 +139,23 @@ def _writer(file: BinaryIO, schema: Any, first: Any) -> Any:
 
 
 def _encodings(table: Any) -> dict[str, Any]:
-    """Parquet builds a dictionary for every column, and gives up only after a megabyte of distinct values."""
-    if len(table) < 8 * _SAMPLE_ROWS or any(arrow_type.num_fields for arrow_type in table.schema.types):
+    """Parquet builds a dictionary for every column, and gives up only after a megabyte of distinct values.
+
+    Ids and times are distinct but close together, and their differences are both smaller and faster.
+    """
+    if len(table) < 4 * _SAMPLE_ROWS:
         return {}
-    types, sample = pyarrow().types, table.slice(0, _SAMPLE_ROWS)
-
-    def is_mostly_distinct(column: Any) -> bool:
-        simple = types.is_primitive(column.type) or shape_of(column.type) == shapes.STRING
-        return simple and not types.is_dictionary(column.type) and len(column.unique()) > 0.98 * _SAMPLE_ROWS
-
-    named = zip(sample.column_names, sample.columns, strict=True)
-    return {"use_dictionary": [name for name, column in named if not is_mostly_distinct(column)]}
+    types, repeated, by_difference = pyarrow().types, [], {}
+    for field, sample in zip(table.schema, table.slice(0, _SAMPLE_ROWS).columns, strict=True):
+        if field.type.num_fields or table.column_names.count(field.name) > 1:
+            return {}
+        is_counted = types.is_signed_integer(field.type) or types.is_timestamp(field.type)
+        is_simple = is_counted or str(field.type) in ("float", "double", "string", "large_string")
+        if not is_simple or len(sample.unique()) < 0.95 * _SAMPLE_ROWS:
+            repeated.append(field.name)
+        elif is_counted:
+            by_difference[field.name] = "DELTA_BINARY_PACKED"
+    return {"use_dictionary": repeated, "column_encoding": by_difference or None}
 
 
 def _changes_type(arrow_type: Any) -> bool:
