@@ -23,6 +23,8 @@ def objects(*cells):
 PANDAS = {
     "numbers": pd.DataFrame({"i": np.int8([1, 2]), "u": np.uint64([0, 2**63]), "f": np.float32([0.1, np.nan])}),
     "nullable": pd.DataFrame({"i": pd.array([1, None]), "b": pd.array([True, None]), "f": pd.array([None, 0.5])}),
+    "NaN beside null": pd.DataFrame({"f": pd.arrays.FloatingArray(np.array([np.nan, 1]), np.array([False, True]))}),
+    "unique labels": pd.DataFrame({"a": [1]}).set_flags(allows_duplicate_labels=False),
     "text": pd.DataFrame({"default": ["a", None], "string": pd.array(["a", None], "string")}),
     "object text": pd.DataFrame({"none": objects("a", None, "b"), "nulls": objects(np.nan, "a", None)}),
     "objects": pd.DataFrame(
@@ -142,7 +144,7 @@ ARROW = pa.table(
     {
         "seconds": pa.array([1, None], pa.timestamp("s", "Asia/Tokyo")),
         "day": pa.array([date(2026, 1, 1), None], pa.date64()),
-        "codes": pa.array([7, 7]).dictionary_encode(),
+        "codes": pa.DictionaryArray.from_arrays([1, None], [9, 7, 8], ordered=True),
         "words": pa.array(["a", None]).dictionary_encode(),
         "map": pa.array([[("a", 1)], None], pa.map_(pa.string(), pa.int8())),
         "list": pa.array([[1], None], pa.list_(pa.time32("s"))),
@@ -158,6 +160,7 @@ def test_arrow_table_and_reader_come_back_equal(store, table):
     for found in (pull(push(table)), reader.read_all()):
         assert (found.schema, found.schema.metadata) == (table.schema, table.schema.metadata)
         assert found.to_pylist() == table.to_pylist()
+        assert found.equals(table)
 
 
 def test_duckdb_relation_comes_back_as_a_reader(folder, duck):

@@ -129,6 +129,16 @@ def test_every_kind_of_producer_makes_one_table(folder, duck):
     )
 
 
+def test_durations_are_intervals_from_every_format(folder, duck):
+    records = [{"took": timedelta(seconds=1.5)}]
+    frames = [pandas.DataFrame(records).astype("m8[ms]"), polars.DataFrame(records)]
+    assert dicts(duck, f"FROM {table(records, *frames)}") == records * 3
+
+
+def test_broken_text_leaves_its_neighbours_alone(folder, duck):
+    assert dicts(duck, f"FROM {table([{'a': chr(0xD800)}, {'a': chr(92)}])}") == [{"a": "\\ud800"}, {"a": "\\"}]
+
+
 def test_column_order_does_not_depend_on_where_the_value_is(folder, duck):
     in_file = table([{"total": 1, "id": {"z": 1, "aa": 2}}])
     as_postgresql_returns_it = of_rows([{"id": {"z": 1, "aa": 2}, "total": 1}])

@@ -103,8 +103,7 @@ class Lowering:
     def _text_or_integers(self, values: Column) -> Lowered:
         """The encoder has refused something, and it takes too long to look for these every time."""
         if type(values[0]) is str:
-            broken = any(map(scalars.is_broken_text, values))
-            return scalars.lower_broken_text(values) if broken else Lowered(values, None, shapes.STRING)
+            return self._in_groups(values, list(map(scalars.is_broken_text, values)), scalars.lower_checked_text)
         largest = max(values, key=abs)
         try:
             str(largest)

@@ -121,8 +121,10 @@ def _interval(text: str) -> timedelta:
     return timedelta(*map(int, re.findall(r"-?\d+", text)))
 
 
-def lower_broken_text(values: Column) -> Lowered:
-    """UTF-8 cannot hold a lone surrogate, so spell it as Python does."""
+def lower_checked_text(values: Column) -> Lowered:
+    """Lower text that is all sound or all broken. UTF-8 cannot hold a lone surrogate, so spell it as Python does."""
+    if not is_broken_text(values[0]):
+        return Lowered(values, None, shapes.STRING)
     spelled = [value.replace("\\", "\\\\").encode("utf-8", "backslashreplace").decode() for value in values]
     return Lowered(spelled, ["broken text"], shapes.STRING)
 

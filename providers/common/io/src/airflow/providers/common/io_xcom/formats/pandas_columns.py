@@ -7,7 +7,7 @@ from typing import Any
 
 from airflow.providers.common.io_xcom.errors import UnstorableValueError
 from airflow.providers.common.io_xcom.exact import codec
-from airflow.providers.common.io_xcom.formats import cells, parquet
+from airflow.providers.common.io_xcom.formats import arrow_types, cells, parquet
 from airflow.providers.common.io_xcom.formats.base import library
 
 Plan = dict[str, Any]
@@ -71,6 +71,9 @@ def from_arrow(array: Any, plan: Plan) -> Any:
         dtype = pd.StringDtype(plan["storage"], *_nulls()[1:2] if plan["nan"] else ())
     else:
         dtype = pd.api.types.pandas_dtype(plan["dtype"])
+    if isinstance(dtype, pd.Float32Dtype | pd.Float64Dtype):
+        # pandas would take each NaN for a null.
+        return pd.Series(pd.arrays.FloatingArray(_writable(array.fill_null(0)), _writable(array.is_null())), copy=False)
     values = dtype.__from_arrow__(array) if hasattr(dtype, "__from_arrow__") else _writable(array)
     return pd.Series(values, dtype=dtype, copy=False)
 
@@ -139,7 +142,7 @@ def _objects(column: Any, name: str) -> tuple[Any, Plan]:
 def _restore_objects(array: Any, plan: Plan) -> Any:
     numpy = library("numpy", "pandas")
     with codec.collector_paused():
-        is_text = parquet.shape_of(array.type) == "string"
+        is_text = arrow_types.shape_of(array.type) == "string"
         found = array.to_numpy(zero_copy_only=False) if is_text else cells.restore(array.to_pylist(), plan["cells"])
     if "dtype" in plan:
         found = [None if cell is None else numpy.array(cell, plan["dtype"]) for cell in found]

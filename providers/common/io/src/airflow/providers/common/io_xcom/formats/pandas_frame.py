@@ -39,6 +39,7 @@ def _write(frame: Any, file: BinaryIO, _attach: Attach) -> Written:
         "labels": _axis(frame.columns, labels=True),
         "index": _axis(index, labels=False),
         "attrs": frame.attrs,
+        "duplicate_labels": frame.flags.allows_duplicate_labels,
     }
     metadata = {_METADATA_KEY: _pack(facts)} | _metadata_for_pandas(frame, names, converted, levels)
     table = pa.Table.from_arrays([array for array, _ in converted], names=names, metadata=metadata)
@@ -111,6 +112,7 @@ def _read(source: Source) -> Any:
     index = _restore_axis(facts["index"], series[len(labels) :])
     frame = pd.DataFrame(dict(enumerate(series[: len(labels)])), index=pd.RangeIndex(len(index)), copy=False)
     frame.index, frame.columns, frame.attrs = index, labels, facts["attrs"]
+    frame.flags.allows_duplicate_labels = facts["duplicate_labels"]
     return frame
 
 

@@ -7,39 +7,16 @@ from typing import Any, BinaryIO
 
 from airflow.providers.common.io_xcom.errors import UnstorableValueError
 from airflow.providers.common.io_xcom.exact import shapes
-from airflow.providers.common.io_xcom.exact.shapes import Shape
+from airflow.providers.common.io_xcom.formats.arrow_types import IntegerRanges, shape_of
 from airflow.providers.common.io_xcom.formats.base import Format, Source, Written, library
 
 _ROW_GROUP_BYTES = 16 * 2**20
 _BATCH_BYTES = 2**20
 _SAMPLE_ROWS = 16_384
-# The original schema, where Parquet stores a column as another type.
+# The original schema and dictionaries, where Parquet stores a column as another type.
 _SCHEMA_KEY = b"xcom_files.schema"
 
 NO_COLUMNS = "value has rows but no columns, which Parquet cannot hold. Add a column."
-
-_SHAPES = {
-    "null": shapes.NULL,
-    "bool": "boolean",
-    "int8": "int16",
-    "uint8": "int16",
-    "int16": "int16",
-    "uint16": "int32",
-    "int32": "int32",
-    "uint32": "int54",
-    "int64": "int64",
-    "uint64": "int128",
-    "halffloat": shapes.DOUBLE,
-    "float": shapes.DOUBLE,
-    "double": shapes.DOUBLE,
-    "string": shapes.STRING,
-    "large_string": shapes.STRING,
-    "string_view": shapes.STRING,
-    "date32[day]": "date",
-    "date64[ms]": "date",
-    "time64[us]": "time",
-    "extension<arrow.uuid>": "uuid",
-}
 
 
 def parquet_format(name: str, **rest: Any) -> Format:
@@ -54,44 +31,44 @@ def _parquet() -> Any:
     return library("pyarrow.parquet", "pyarrow")
 
 
-def shape_of(arrow_type: Any) -> Shape:
-    types = pyarrow().types
-    if types.is_dictionary(arrow_type):
-        return shape_of(arrow_type.value_type)
-    if types.is_struct(arrow_type):
-        return {field.name: shape_of(field.type) for field in arrow_type}
-    if types.is_list(arrow_type) or types.is_large_list(arrow_type) or types.is_fixed_size_list(arrow_type):
-        return [shape_of(arrow_type.value_type)]
-    if types.is_timestamp(arrow_type):
-        return shapes.timestamp(arrow_type.unit, arrow_type.tz)
-    if types.is_decimal(arrow_type) and arrow_type.precision <= shapes.MAX_DECIMAL_DIGITS:
-        return shapes.decimal(arrow_type.precision - arrow_type.scale, arrow_type.scale)
-    return shape_named(str(arrow_type))
-
-
-def shape_named(arrow_name: str) -> str:
-    """A type that JSON values never have keeps its Arrow name."""
-    return _SHAPES.get(arrow_name, arrow_name.partition("<")[0])
-
-
 def refused(column: object, cause: object) -> UnstorableValueError:
     return UnstorableValueError(
         f"column {column!r} cannot be held exactly by Parquet: {str(cause).rstrip('.')}. Convert or drop it."
     )
 
 
-class IntegerRanges:
-    """Most 64-bit columns hold small numbers, and only those can share a column with another file's floats."""
+class _Dictionaries:
+    """Parquet keeps a column's dictionary only if it is text, though its order and unused entries have meaning."""
 
-    def __init__(self, columns: dict[str, Shape]) -> None:
-        self.names = {name for name, shape in columns.items() if shape == "int64"}
-        self._seen: list[tuple[str, str]] = []
+    def __init__(self, schema: Any) -> None:
+        pa = pyarrow()
+        self._schema = schema
+        self._entries = {
+            position: pa.array([], kind.value_type)
+            for position, kind in enumerate(schema.types)
+            if pa.types.is_dictionary(kind) and shape_of(kind) != shapes.STRING
+        }
 
-    def add(self, name: str, lowest: int | None, highest: int | None) -> None:
-        self._seen.append((name, shapes.integer(lowest or 0, highest or 0)))
+    def add(self, table: Any) -> None:
+        for position, known in self._entries.items():
+            found = [chunk.dictionary for chunk in table.column(position).chunks]
+            self._entries[position] = pyarrow().concat_arrays([known, *found]).unique()
 
-    def shapes(self) -> dict[str, Shape]:
-        return dict(sorted(self._seen, key=lambda seen: shapes.INTEGERS[seen[1]]))
+    def as_empty_table(self) -> str:
+        """Return the schema and these dictionaries, in Arrow's own format."""
+        pa = pyarrow()
+        arrays = [pa.nulls(0, kind) for kind in self._schema.types]
+        for position, entries in self._entries.items():
+            arrays[position] = _encoded(entries[:0], entries, self._schema.types[position])
+        sink = pa.BufferOutputStream()
+        with pa.ipc.new_stream(sink, self._schema) as stream:
+            stream.write_batch(pa.RecordBatch.from_arrays(arrays, schema=self._schema))
+        return str(sink.getvalue().to_pybytes().hex())
+
+
+def _encoded(values: Any, entries: Any, kind: Any) -> Any:
+    indices = library("pyarrow.compute", "pyarrow").index_in(values.cast(kind.value_type), entries)
+    return pyarrow().DictionaryArray.from_arrays(indices.cast(kind.index_type), entries, ordered=kind.ordered)
 
 
 def _plain(column: Any) -> Any:
@@ -101,7 +78,7 @@ def _plain(column: Any) -> Any:
 def write(schema: Any, pieces: Iterable[Any], file: BinaryIO, notes: Any = None) -> Written:
     """Write tables or record batches as they come, in row groups that are large enough to scan well."""
     writer, rows, columns = None, 0, {field.name: shape_of(field.type) for field in schema}
-    integers = IntegerRanges(columns)
+    integers, dictionaries = IntegerRanges(columns), _Dictionaries(schema)
     try:
         for group in _row_groups(schema, pieces):
             if len(group) and not schema.names:
@@ -109,10 +86,13 @@ def write(schema: Any, pieces: Iterable[Any], file: BinaryIO, notes: Any = None)
             writer = writer or _writer(file, schema, group)
             _explained(writer.write_table, group)
             rows += len(group)
+            dictionaries.add(group)
             for position, name in enumerate(schema.names):
                 if name in integers.names:
                     extremes = library("pyarrow.compute", "pyarrow").min_max(_plain(group.column(position)))
                     integers.add(name, *extremes.as_py().values())
+        if writer and any(map(_changes_type, schema.types)):
+            writer.add_key_value_metadata({_SCHEMA_KEY: dictionaries.as_empty_table()})
     finally:
         if writer:
             writer.close()
@@ -132,10 +112,7 @@ def _row_groups(schema: Any, pieces: Iterable[Any]) -> Iterator[Any]:
 
 
 def _writer(file: BinaryIO, schema: Any, first: Any) -> Any:
-    writer = _explained(lambda table: _parquet().ParquetWriter(file, schema, **_encodings(table)), first)
-    if any(map(_changes_type, schema.types)):
-        writer.add_key_value_metadata({_SCHEMA_KEY: schema.serialize().to_pybytes().hex()})
-    return writer
+    return _explained(lambda table: _parquet().ParquetWriter(file, schema, **_encodings(table)), first)
 
 
 def _encodings(table: Any) -> dict[str, Any]:
@@ -184,8 +161,8 @@ class Reader:
         self._file = _parquet().ParquetFile(file, pre_buffer=False, buffer_size=_BATCH_BYTES)
         self.schema = self._file.schema_arrow
         if original := (self._file.metadata.metadata or {}).get(_SCHEMA_KEY):
-            pa = pyarrow()
-            self.schema = pa.ipc.read_schema(pa.py_buffer(bytes.fromhex(original.decode())))
+            self._empty = pyarrow().ipc.open_stream(bytes.fromhex(original.decode())).read_next_batch()
+            self.schema = self._empty.schema
 
     @classmethod
     def of_whole(cls, source: Source) -> Reader:
@@ -203,11 +180,15 @@ class Reader:
     def _as_written(self, piece: Any) -> Any:
         if piece.schema.equals(self.schema):
             return piece
-        return type(piece).from_arrays(list(map(_cast, piece.columns, self.schema.types)), schema=self.schema)
+        return type(piece).from_arrays(list(map(_cast, piece.columns, self._empty.columns)), schema=self.schema)
 
 
-def _cast(column: Any, wanted: Any) -> Any:
-    types = pyarrow().types
-    if types.is_dictionary(wanted) and not types.is_dictionary(column.type):
-        column = column.cast(wanted.value_type).dictionary_encode()
+def _cast(column: Any, empty: Any) -> Any:
+    pa, wanted = pyarrow(), empty.type
+    if isinstance(column, pa.ChunkedArray):
+        return pa.chunked_array([_cast(chunk, empty) for chunk in column.chunks], wanted)
+    if column.type == wanted:
+        return column
+    if pa.types.is_dictionary(wanted) and not pa.types.is_dictionary(column.type):
+        return _encoded(column, empty.dictionary, wanted)
     return column.cast(wanted)

@@ -9,7 +9,7 @@ from airflow.providers.common.io_xcom.errors import UnstorableValueError
 from airflow.providers.common.io_xcom.exact import shapes
 from airflow.providers.common.io_xcom.exact.lowering import Attach
 from airflow.providers.common.io_xcom.exact.shapes import Shape
-from airflow.providers.common.io_xcom.formats import parquet
+from airflow.providers.common.io_xcom.formats import arrow_types, parquet
 from airflow.providers.common.io_xcom.formats.base import Source, Written, instance_of, library
 
 _ARROW_NAMES = {
@@ -35,9 +35,11 @@ def _shape_of(dtype: Any, column: str) -> Shape:
         return [_shape_of(dtype.inner, column)]
     if kind == "Datetime":
         return shapes.timestamp(dtype.time_unit, dtype.time_zone)
+    if kind == "Duration":
+        return f"duration[{dtype.time_unit}]"
     if kind == "Decimal":
         return shapes.decimal((dtype.precision or shapes.MAX_DECIMAL_DIGITS) - dtype.scale, dtype.scale)
-    return parquet.shape_named(_ARROW_NAMES.get(kind, "time64[ns]" if kind == "Time" else kind.lower()))
+    return arrow_types.shape_named(_ARROW_NAMES.get(kind, "time64[ns]" if kind == "Time" else kind.lower()))
 
 
 class _Tally:
@@ -45,7 +47,7 @@ class _Tally:
 
     def __init__(self, frame: Any) -> None:
         self._columns = {name: _shape_of(dtype, name) for name, dtype in frame.collect_schema().items()}
-        self._integers = parquet.IntegerRanges(self._columns)
+        self._integers = arrow_types.IntegerRanges(self._columns)
         self._lengths: list[int] = []
 
     def count(self, batch: Any) -> Any:

@@ -15,6 +15,9 @@ from airflow.providers.common.io_xcom.reading import FileSource
 from airflow.providers.common.io_xcom.reference import Reference, XComId
 from airflow.providers.common.io_xcom.rows import overlapped, reference_in
 
+# Parquet holds a duration as a bare count. An INTERVAL has no nanoseconds, so that count stays one.
+TO_INTERVAL = {"duration[s]": "to_seconds", "duration[ms]": "to_milliseconds", "duration[us]": "to_microseconds"}
+
 
 @dataclass(frozen=True)
 class Piece:
@@ -43,13 +46,19 @@ def merged_columns(pieces: Sequence[Piece]) -> dict[str, Shape]:
     merged: dict[str, Shape] = {}
     for piece in pieces:
         for name, shape in (piece.columns or {}).items():
-            merged[name] = shapes.merge(merged.get(name, shapes.NULL), shapes.NULL if piece.is_empty else shape)
+            merged[name] = shapes.merge(
+                merged.get(name, shapes.NULL), shapes.NULL if piece.is_empty else _in_sql(shape)
+            )
     # An empty frame's types are often mere defaults, so they count only where no row says otherwise.
     for piece in pieces:
         for name, shape in (piece.columns or {}).items() if piece.is_empty else ():
             if merged[name] == shapes.NULL:
-                merged[name] = shape
+                merged[name] = _in_sql(shape)
     return merged if any(piece.is_parquet for piece in pieces) else _by_name(merged)
+
+
+def _in_sql(shape: Shape) -> Shape:
+    return "interval" if str(shape) in TO_INTERVAL else shape
 
 
 def _by_name(shape: Any) -> Any:

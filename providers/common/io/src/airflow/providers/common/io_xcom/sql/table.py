@@ -12,7 +12,7 @@ from airflow.providers.common.io_xcom.exact import shapes
 from airflow.providers.common.io_xcom.exact.shapes import Shape
 from airflow.providers.common.io_xcom.reference import XComId
 from airflow.providers.common.io_xcom.sql.duckdb_types import type_name, unusable_names
-from airflow.providers.common.io_xcom.sql.pieces import Piece, merged_columns, pieces_of
+from airflow.providers.common.io_xcom.sql.pieces import TO_INTERVAL, Piece, merged_columns, pieces_of
 from airflow.providers.common.io_xcom.sql.text import file_literal, identifier, literal, sealed
 
 _DEFAULT_OBJECT_BYTES = 16 * 2**20
@@ -127,6 +127,8 @@ class _Table:
         column, wanted = identifier(name), self.types[name]
         if held is None or held == shapes.NULL:
             return f"NULL::{wanted}"
+        if convert := TO_INTERVAL.get(str(held)):
+            column, held = f"{convert}({column})", "interval"
         if name in self._overrides:
             return f"{column}::{wanted}"
         if held == self._shapes[name] or (type_name(held) == wanted and "JSON" not in wanted):
