@@ -40,13 +40,10 @@ def test_url_downloads_the_file(run, outcomes, s3_server, task):
 
 
 @pytest.mark.parametrize("task", TASKS)
-def test_signature_is_masked_in_every_log_that_airflow_masks(stack, run, outcomes, task):
+def test_signature_is_masked_in_every_log(stack, run, outcomes, task):
     url = outcomes[f"url {task}"]
     assert urlsplit(url).path in stack.logs(DAG, run, task)
-    # The local executor copies task logs to the scheduler's output, where some versions mask nothing at all.
-    unmasked = logs_holding(stack, {"any-other-secret"})
-    assert unmasked <= {"services/scheduler.log"}
-    assert logs_holding(stack, spellings_of_signature(url)) <= unmasked
+    assert logs_holding(stack, spellings_of_signature(url)) == set()
 
 
 @pytest.mark.parametrize("task", TASKS)

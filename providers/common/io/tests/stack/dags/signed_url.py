@@ -5,11 +5,9 @@ import logging
 from airflow.providers.standard.operators.bash import BashOperator
 from airflow.sdk import DAG, task
 
-from airflow.providers.common.io_xcom.compat import mask_secret
 from support.outcomes import record
 
 URL = "{{ macros.common_io.xcom_url(ti, 'produce', expires=600, materialize=True) }}"
-CONTROL = "any-other-secret"
 
 with DAG("signed_url"):
 
@@ -20,8 +18,7 @@ with DAG("signed_url"):
     @task
     def python(url):
         record("url python", url)
-        mask_secret(CONTROL)
-        print("printed", url, CONTROL)
+        print("printed", url)
         logging.getLogger(__name__).warning("logged %s", url)
 
     @task

@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 from datetime import timedelta
 from typing import Any
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import urlsplit
 
 from airflow.providers.common.io_xcom import compat, inline
 from airflow.providers.common.io_xcom.filesystems import locate, resolve
 from airflow.providers.common.io_xcom.lookup import Found, Lookup
+from airflow.providers.common.io_xcom.masking import mask
 from airflow.providers.common.io_xcom.reference import Reference
 from airflow.providers.common.io_xcom.rows import (
     OUR_BACKEND,
@@ -89,7 +90,5 @@ def signed_url(reference: Reference, expires: int | timedelta) -> str:
     # Airflow 3.0 masks nothing in the rendered fields that it stores.
     compat.require_airflow((3, 1), "xcom_url, whose signature must stay out of the database,")
     for secret in _SECRET_PARAMETER.findall(urlsplit(url).query):
-        # Templates and tools may print it decoded, or encoded once more.
-        for spelling in {secret, unquote(secret), quote(secret, safe="")}:
-            compat.mask_secret(spelling)
+        mask(secret)
     return url
