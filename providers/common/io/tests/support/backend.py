@@ -84,8 +84,10 @@ class Folder(_Configured):
 
 
 class OnS3(_Configured):
-    def __init__(self, server, monkeypatch):
-        self.server, self.bucket, self._monkeypatch = server, server.new_bucket(), monkeypatch
+    def __init__(self, server, monkeypatch, bucket=None):
+        self.server, self.bucket, self._monkeypatch = server, bucket or server.new_bucket(), monkeypatch
+        if bucket:
+            server.client.create_bucket(Bucket=bucket)
         self.base = f"s3://store@{self.bucket}/xcom"
         monkeypatch.setenv("AIRFLOW_CONN_STORE", server.connection())
 
