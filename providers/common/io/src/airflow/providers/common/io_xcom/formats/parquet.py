@@ -91,6 +91,7 @@ def write(schema: Any, pieces: Iterable[Any], file: BinaryIO, notes: Any = None)
                 if name in integers.names:
                     extremes = library("pyarrow.compute", "pyarrow").min_max(_plain(group.column(position)))
                     integers.add(name, *extremes.as_py().values())
+            del group  # Or it would stay in memory while the next one fills.
         if writer and any(map(_changes_type, schema.types)):
             writer.add_key_value_metadata({_SCHEMA_KEY: dictionaries.as_empty_table()})
     finally:
