@@ -1,9 +1,7 @@
 import json
 import subprocess
 import sys
-import uuid
 from datetime import date
-from decimal import Decimal
 from types import SimpleNamespace
 
 import pytest
@@ -24,7 +22,7 @@ from support.backend import is_reference, pull, push
         {"b": [1, 2.0, None, True], "a": {"é": "✓"}},
         list(range(5000)),
         (1, {2}),
-        [date(2026, 1, 1), uuid.UUID(int=1), Decimal("1.10")],
+        date(2026, 1, 1),
         models.AllowedLine("a", [1]),
         models.AllowedNote(text="a"),
         models.AllowedCustom(1),

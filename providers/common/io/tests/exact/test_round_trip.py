@@ -45,6 +45,7 @@ EXACT = {
     "big integers": [2**63, -(2**63) - 1, 10**100],
     "decimals": [Decimal(text) for text in ("1.10", "-0", "0.00", "1E+3", "7", "NaN", "-Infinity", "1E+999999")],
     "decimals beside floats": [{"d": Decimal("0.1000000000000000055"), "f": 0.1, "deep": {"f": [1e22]}}],
+    "a decimal with a trailing zero": Decimal("1.10"),
     "fold": [datetime(2026, 10, 25, 2, 30, tzinfo=BERLIN, fold=fold) for fold in (0, 1)],
     "a time that the clocks skip": datetime(2026, 3, 29, 2, 30, tzinfo=BERLIN),
     "other libraries' zones": [

@@ -12,6 +12,7 @@ import math
 import sys
 from datetime import date, datetime, timedelta
 from decimal import Decimal
+from functools import cache
 from typing import Any
 from uuid import UUID
 
@@ -106,16 +107,23 @@ class _Check:
         if cls in (tuple, set, frozenset):
             return self.keeps(value, depth + 1)
         if cls is Decimal:
-            return "." in (text := str(value)) and "E" not in text
-        if cls in (date, UUID):
+            return "." in (text := str(value)) and "E" not in text and _airflow_keeps_decimals()
+        if cls is date:
             return True
-        if cls in (datetime, timedelta):
+        # Airflow changes a datetime's zone and rounds a timedelta. Its first 3.x releases cannot read a UUID.
+        if cls in (datetime, timedelta, UUID):
             return False
         from airflow.providers.common.io_xcom import formats
         from airflow.providers.common.io_xcom.exact import objects
 
         fields = None if formats.pick(value) else objects.as_airflow_keeps(value)
         return fields is not None and self.keeps(fields, depth + 1)
+
+
+@cache
+def _airflow_keeps_decimals() -> bool:
+    """Older releases write a float."""
+    return bool(compat.serde().serialize(Decimal("1.10"))["__data__"] == "1.10")
 
 
 def _keeps_keys(mapping: dict[Any, Any]) -> bool:

@@ -7,6 +7,7 @@ import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
+from functools import cached_property
 from itertools import chain
 from typing import Any, BinaryIO, cast
 
@@ -73,11 +74,14 @@ class Writer:
     """Writes the files of one XCom."""
 
     def __init__(self, xcom: XComId, role: str) -> None:
-        self._owner = str(xcom)
-        self._name = FileName.new(xcom, settings().deployment)._replace(role=role)
+        self._xcom, self._role, self._owner = xcom, role, str(xcom)
         self._written: list[Location] = []
         self._parts: list[str] = []
         self._part_count = 0
+
+    @cached_property
+    def _name(self) -> FileName:
+        return FileName.new(self._xcom, settings().deployment)._replace(role=self._role)
 
     @property
     def has_parts(self) -> bool:

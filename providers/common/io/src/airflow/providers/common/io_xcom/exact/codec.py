@@ -24,7 +24,7 @@ Notes = dict[str, Any]
 # The length and the plan of each batch.
 Counts = list[list[Any]]
 
-_BATCH_BYTES = 512 * 1024
+_BATCH_BYTES = 256 * 1024
 _FIRST_LIST_BATCH = 128
 _READ_BYTES = 256 * 1024
 # Typing a lone document's every key would cost more than encoding it.
@@ -241,7 +241,7 @@ def decode_value(data: bytes | str, noted: Notes | None, detach: Detach) -> Any:
         if noted is None:
             return scalars.decode(data)
         value = _DECODERS[noted["decimals"]].decode(data)
-        plan = next(notes.entries(noted["plans"]))
+        plan = notes.unpack(noted["plans"])
         return Restoring(detach, raw_floats=noted["decimals"]).column([value], plan)[0]
 
 

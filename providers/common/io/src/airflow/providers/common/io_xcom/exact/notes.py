@@ -15,7 +15,7 @@ class NotesWriter:
     """Compresses entries as they come: a stream's batches mostly repeat one plan."""
 
     def __init__(self) -> None:
-        self._compressor = zlib.compressobj(3, wbits=31)
+        self._compressor = zlib.compressobj(3, wbits=31, memLevel=4)
         self._compressed = bytearray()
 
     def add(self, entry: Any) -> None:
@@ -29,6 +29,10 @@ def pack(entry: Any) -> str:
     writer = NotesWriter()
     writer.add(entry)
     return writer.text()
+
+
+def unpack(text: str) -> Any:
+    return json.loads(zlib.decompress(b64decode(text), wbits=31))
 
 
 def entries(text: str) -> Iterator[Any]:

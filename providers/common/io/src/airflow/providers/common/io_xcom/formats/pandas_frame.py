@@ -104,7 +104,7 @@ def _pack(facts: dict[str, Any]) -> bytes:
 def _read(source: Source) -> Any:
     pd = _pandas()
     reader = parquet.Reader.of_whole(source)
-    data, noted = next(notes.entries(reader.schema.metadata[_METADATA_KEY].decode()))
+    data, noted = notes.unpack(reader.schema.metadata[_METADATA_KEY].decode())
     facts = codec.decode_value(data, noted, dict)
     series = list(map(pandas_columns.from_arrow, reader.table().columns, facts["columns"]))
     stored_labels = [pandas_columns.unpack_small(level) for level in facts["labels"].get("levels", ())]
