@@ -285,4 +285,4 @@ def test_other_stores_are_listed_folder_by_folder(open_site, tmp_path, monkeypat
         assert gone_after(site, "--older-than", "60d") == set()
         done = site("clean", "--yes")
         assert (done.status, copy in site.files()) == (0, False)
-        assert f"from {url.replace('sftp_store@', '')}" in done.err
+        assert f"from {url.replace(f'{server.conn_id}@', '')}" in done.err

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import threading
+import uuid
 
 import asyncssh
 
@@ -28,6 +29,8 @@ class SFTPServer:
 
     def __init__(self, root):
         self.root = root
+        # A process keeps one client for each connection id, which would outlive this server.
+        self.conn_id = f"sftp_{uuid.uuid4().hex}"
         self._clients = []
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
@@ -69,8 +72,8 @@ class OnSFTP(Folder):
 
     def __init__(self, server, folder, monkeypatch):
         super().__init__(server.root / folder, monkeypatch)
-        self.base = f"sftp://sftp_store@/{folder}"
-        monkeypatch.setenv("AIRFLOW_CONN_SFTP_STORE", server.connection())
+        self.base = f"sftp://{server.conn_id}@/{folder}"
+        monkeypatch.setenv(f"AIRFLOW_CONN_{server.conn_id.upper()}", server.connection())
         # The client would offer the keys of whoever runs the tests.
         monkeypatch.setenv("HOME", str(server.root))
         monkeypatch.delenv("SSH_AUTH_SOCK", raising=False)
