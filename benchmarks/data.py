@@ -1,0 +1,132 @@
+"""Seeded inputs. The code was profiled on the first three only."""
+
+import json
+import random
+import uuid
+from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
+from pathlib import Path
+
+START = datetime(2026, 1, 1, tzinfo=UTC)
+
+
+def nested_records(count):
+    draw = random.Random(1)
+    for n in range(count):
+        yield {
+            "id": n,
+            "customer": {"name": f"Customer {draw.randrange(9999)}", "country": draw.choice("AB"), "vip": n % 7 == 0},
+            "total": round(draw.random() * 999, 2),
+            "note": None if n % 3 else "paid late",
+            "lines": [
+                {"sku": f"S{draw.randrange(999)}", "quantity": draw.randrange(9), "price": round(draw.random() * 99, 2)}
+                for _ in range(draw.randrange(1, 4))
+            ],
+        }
+
+
+def typed_records(count):
+    draw = random.Random(2)
+    for n in range(count):
+        total = Decimal(draw.randrange(99_999)).scaleb(-2)
+        yield {"id": n, "at": START + timedelta(seconds=n * 1.5), "total": total, "share": draw.random(), "by": f"c{n}"}
+
+
+def irregular_document(size):
+    draw, words = random.Random(3), [f"key{n}" for n in range(300)]
+
+    def node(depth):
+        kind = draw.random()
+        if depth == 0 or kind < 0.3:
+            return draw.choice([None, True, draw.randrange(10**6), draw.random(), f"text {draw.randrange(10**6)}"])
+        children = [node(depth - 1) for _ in range(draw.randrange(1, 10))]
+        return children if kind < 0.65 else {draw.choice(words): child for child in children}
+
+    return {f"section {n}": node(5) for n in range(size // 100)}
+
+
+def events(count):
+    """Sparse keys, long text and non-ASCII text, in an API's envelope."""
+    draw = random.Random(4)
+    optional = {"referrer": "https://example.org/a/b?c=d", "error": {"code": 502, "retry": True}, "tags": ["é", "日本"]}
+    items = [
+        {"ts": 1_767_225_600_000 + n, "message": "request served " * draw.randrange(1, 12), "ms": draw.random() * 90}
+        | {key: value for key, value in optional.items() if draw.random() < 0.3}
+        for n in range(count)
+    ]
+    return {"count": count, "next": None, "items": items}
+
+
+def query_rows(count):
+    """What a database hook returns."""
+    return [(n, uuid.UUID(int=n), date(2026, 1, 1 + n % 28), Decimal(n) / 4, None) for n in range(count)]
+
+
+def pandas_frame(count):
+    import numpy
+    import pandas
+
+    draw = numpy.random.default_rng(5)
+    return pandas.DataFrame(
+        {
+            "id": numpy.arange(count),
+            "at": pandas.date_range(START, periods=count, freq="s"),
+            "total": draw.random(count).round(4) * 1000,
+            "quantity": draw.integers(0, 20, count),
+            "customer": pandas.Series(draw.integers(0, 50_000, count)).map("Customer {}".format),
+            "country": pandas.Categorical(draw.choice(["DE", "FR", "JP"], count)),
+        }
+    )
+
+
+def _polars_frame(count):
+    import polars
+
+    return polars.from_pandas(pandas_frame(count))
+
+
+def _arrow_table(count):
+    return _polars_frame(count).to_arrow(compat_level=_oldest_arrow_types())
+
+
+def _oldest_arrow_types():
+    import polars
+
+    return polars.CompatLevel.oldest()
+
+
+def _array(count):
+    import numpy
+
+    return numpy.random.default_rng(6).random(count)
+
+
+BUILDERS = {
+    "nested records": lambda count: list(nested_records(count)),
+    "typed records": lambda count: list(typed_records(count)),
+    "irregular document": irregular_document,
+    "events in an envelope": events,
+    "tuples from a query": query_rows,
+    "records by id": lambda count: {f"id{record['id']}": record for record in nested_records(count)},
+    "list of ids": lambda count: [f"order-{n:09}" for n in range(count)],
+    "list of floats": lambda count: _array(count).tolist(),
+    "pandas frame": pandas_frame,
+    "Polars frame": _polars_frame,
+    "Arrow table": _arrow_table,
+    "NumPy array": _array,
+    "bytes": lambda count: random.Random(7).randbytes(count),
+}
+
+SMALL = {
+    "a number": 42,
+    "a path": "s3://lake/invoices/2027-01-02/part-0.parquet",
+    "a dict": {"status": "done", "rows": 1200, "seconds": 3.25, "tables": ["a", "b"]},
+    "20 records": list(nested_records(20)),
+    "300 records": list(nested_records(300)),
+    "a datetime": START,
+    "10 typed records": list(typed_records(10)),
+}
+
+
+def build(name, count):
+    return BUILDERS[name](count) if name in BUILDERS else json.loads(Path(name).read_bytes())
