@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 from airflow.sdk.bases.xcom import BaseXCom
 
+from airflow.providers.common.io_xcom.compat import SERIALIZES_MODELS
 from support import models
 from support.backend import is_reference, pull, push
 
@@ -24,7 +25,7 @@ from support.backend import is_reference, pull, push
         (1, {2}),
         date(2026, 1, 1),
         models.AllowedLine("a", [1]),
-        models.AllowedNote(text="a"),
+        *[models.AllowedNote(text="a")] * SERIALIZES_MODELS,
         models.AllowedCustom(1),
     ],
     ids=lambda value: repr(value)[:30],

@@ -74,6 +74,7 @@ EXACT = {
     "NumPy scalars": [numpy.int32(1), numpy.float32(0.1), numpy.float64("nan"), numpy.bool_(True), numpy.str_("a")],
     "a flat dataclass": models.AllowedLine("a", 1.5),
     "nested dataclasses": changed_after_construction(),
+    "a flat model": models.AllowedNote(text="a"),
     "attrs": [models.AllowedPoint(1, label=(2,))],
     "Pydantic": models.AllowedInvoice(no=1, total="1.10", link="https://example.org/a", extra=(date(2026, 1, 1),)),
     "a class with serialize": {"a": models.AllowedCustom({4: datetime(2026, 1, 1, tzinfo=UTC)})},

@@ -15,6 +15,7 @@ from airflow.sdk.bases.xcom import BaseXCom
 from airflow import __version__
 
 AIRFLOW_VERSION = tuple(int(part) for part in __version__.split(".")[:2])
+SERIALIZES_MODELS = AIRFLOW_VERSION >= (3, 1)
 
 
 def require_airflow(version: tuple[int, int], feature: str) -> None:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-import attrs
 from airflow.sdk import BaseOperator
 from airflow.sdk.definitions.xcom_arg import PlainXComArg, XComArg
 
@@ -24,15 +23,15 @@ def as_path(producer: Any, *, protocol: bool = True, materialize: bool = True) -
     return PathArg(output.operator, output.key, protocol, materialize)
 
 
-@attrs.define(repr=False)
 class PathArg(PlainXComArg):
     """The scheduler sees a plain ``XComArg``, which gives it the dependency and the length of a mapping."""
 
-    protocol: bool = True
-    materialize: bool = True
+    def __init__(self, operator: Any, key: str, protocol: bool, materialize: bool) -> None:
+        super().__init__(operator, key)
+        self.protocol, self.materialize = protocol, materialize
 
     def __getitem__(self, item: str) -> XComArg:
-        return attrs.evolve(self, key=item)
+        return PathArg(self.operator, item, self.protocol, self.materialize)
 
     def __str__(self) -> str:
         options = f"protocol={self.protocol}, materialize={self.materialize}"

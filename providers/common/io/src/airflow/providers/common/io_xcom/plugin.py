@@ -64,16 +64,16 @@ def __getattr__(name: str) -> Any:
     """Give the second entry point our ``common_io`` plugin, or None if there is another to join."""
     if name != "CommonIOPlugin":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return None if _rivals() else _CommonIOPlugin
+
+
+def _rivals() -> list[Any]:
+    """Return the other plugin classes named ``common_io``, wherever they come in the order of loading."""
     for entry_point in compat.plugin_entry_points():
         if entry_point.module != __name__:
             # Airflow reports a plugin that fails to load.
             with suppress(Exception):
                 entry_point.load()
-    return None if _rivals() else _CommonIOPlugin
-
-
-def _rivals() -> list[Any]:
-    """Return the other plugin classes named ``common_io`` that have been imported."""
     modules = (sys.modules.get(name) for name in ("airflow.plugins_manager", "airflow.sdk.plugins_manager"))
     waiting, found = [module.AirflowPlugin for module in modules if module], []
     while waiting:

@@ -237,7 +237,7 @@ def as_airflow_keeps(value: Any) -> Column | None:
     simplify = simplifier_for(cls)
     if classes.loaded(cls.__module__, cls.__qualname__) is None or "." in cls.__qualname__:
         return None
-    if simplify is models:
+    if simplify is models and compat.SERIALIZES_MODELS:
         with suppress(ValueError):
             dump = value.model_dump(mode="json", warnings=False)
             return [dump] if _rebuilds(value, cls.model_validate, dump, state=_unseen) and _are_flat(value) else None
