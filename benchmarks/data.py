@@ -1,4 +1,4 @@
-"""Seeded inputs. The code was profiled on the first three only."""
+"""Seeded inputs."""
 
 import json
 import random
