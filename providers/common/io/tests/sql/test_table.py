@@ -227,3 +227,11 @@ def test_rendering_makes_no_request(s3):
     s3.server.reset()
     assert of_rows(*rows).count(f"s3://{s3.bucket}/xcom/") == 3
     assert s3.server.requests == []
+
+
+def test_a_thousand_files_and_small_values_make_one_query(folder, duck):
+    folder.configure(threshold=50)
+    expression = table(*([{"n": n}] * (n % 2 * 9 + 1) for n in range(2000)))
+    assert len(folder.files()) == 1000
+    (statement,) = DbApiHook.split_sql_string(f"SELECT count(*), sum(n) FROM {expression};")
+    assert duck.sql(statement).fetchall() == [(11_000, 10_999_000)]
