@@ -13,6 +13,7 @@ SECTIONS = {
     "s3": values.on_s3,
     "gzip": values.compressed,
     "small": values.small,
+    "store_as": streams.chosen_formats,
     "sum": consumers.summing,
     "streams": streams.streaming,
     "startup": tasks.fresh_process,

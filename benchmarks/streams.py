@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from functools import partial
 
 from benchmarks import contenders, data
 from benchmarks.measure import best, in_fresh_process, once
@@ -59,6 +60,28 @@ def _stream_beside_list(count):
     ours, records = contenders.ours(), list(data.nested_records(count))
     as_list, as_stream = (best(lambda: ours.push(arrange(records)), 5).cpu for arrange in (lambda r: r, iter))  # noqa: B023
     return [count, as_list * 1000, as_stream * 1000, ratio(as_list, as_stream)]
+
+
+def _chosen_formats(count):
+    from airflow.providers.common.io_xcom import store_as
+    from support.backend import in_task
+
+    ours, stock, records = contenders.ours(), contenders.stock(), list(data.nested_records(count))
+
+    def costs(backend, prepare):
+        row = backend.push(prepare())
+        return best(lambda: backend.push(prepare())).cpu, best(lambda: backend.pull(row), 2).cpu
+
+    theirs = costs(stock, lambda: records)
+    with in_task():
+        found = {name: costs(ours, partial(store_as, records, name)) for name in ("json", "jsonl", "parquet")}
+    return [[name, *(cpu * 1000 for cpu in mine), *map(ratio, theirs, mine)] for name, mine in found.items()]
+
+
+def chosen_formats(places, options):
+    count = 200_000 // options.shrink
+    rows = in_fresh_process(places.env(), _chosen_formats, count)
+    table(f"store_as, for {count:,} nested records", ["Format", "Push ms", "Pull ms", "Push", "Pull"], rows)
 
 
 def streaming(places, options):
