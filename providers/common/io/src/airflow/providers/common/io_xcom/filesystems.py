@@ -39,6 +39,10 @@ def resolve(location: Location) -> tuple[Any, str]:
     return fs, fs._strip_protocol(location.url)
 
 
+def is_s3(fs: Any) -> bool:
+    return hasattr(fs, "call_s3")
+
+
 def object_storage_path(location: Location) -> ObjectStoragePath:
     from airflow.sdk import ObjectStoragePath
 

@@ -82,13 +82,9 @@ class FileSource:
     def detach(self, part: dict[str, Any]) -> Any:
         return FileSource(Reference(**part)).value()
 
-    def other_paths(self) -> list[str]:
-        """Return the XCom's files besides its main one."""
-        sidecar = self.reference.sidecar
-        return [*(self.detail("parts") or ()), *([sidecar["path"]] if sidecar else ())]
-
     def delete(self) -> None:
-        for url in (self.reference.path, *self.other_paths()):
+        sidecar = [self.reference.sidecar["path"]] if self.reference.sidecar else []
+        for url in (self.reference.path, *(self.detail("parts") or ()), *sidecar):
             if FileName.of_url(url):
                 store.delete(self._location._replace(url=url))
 

@@ -9,10 +9,10 @@ from airflow.providers.common.io_xcom.errors import XComFileError
 from airflow.providers.common.io_xcom.reference import Reference
 from airflow.providers.common.io_xcom.settings import Location, settings
 
-_UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _SUFFIX = rf"(?:\.(?P<suffix>{'|'.join(BY_SUFFIX)}))?"
 # Airflow 3.4 names a file by task instance and key, and earlier versions by a random id.
-_ENDING = re.compile(rf"/(?:(?P<keyed>(?:ti|write)-{_UUID}/[^/]+\.json)|{_UUID}){_SUFFIX}\Z")
+_ENDING = re.compile(rf"/(?:(?P<keyed>(?:ti|write)-{UUID}/[^/]+\.json)|{UUID}){_SUFFIX}\Z")
 _GENERATED_RUN_ID = re.compile(r"/(?:manual|scheduled|backfill|(?:asset|dataset)_triggered)__[^/]+/[^/]+/[^/]+\Z")
 _MAX_URL = 4096
 

@@ -17,7 +17,7 @@ from typing import Any, BinaryIO, NamedTuple, TypeVar, cast
 from zlib_ng.zlib_ng import crc32
 
 from airflow.providers.common.io_xcom.errors import XComFileError
-from airflow.providers.common.io_xcom.filesystems import filesystem, resolve
+from airflow.providers.common.io_xcom.filesystems import filesystem, is_s3, resolve
 from airflow.providers.common.io_xcom.settings import Location
 
 # Also the size of an upload's parts. S3 takes 10,000 of them.
@@ -148,7 +148,7 @@ def delete_many(locations: Iterable[Location]) -> None:
     remaining = iter(locations)
     while batch := list(islice(remaining, 1000)):
         fs = filesystem(batch[0])
-        if not hasattr(fs, "call_s3"):
+        if not is_s3(fs):
             for location in batch:
                 delete(location)
             continue

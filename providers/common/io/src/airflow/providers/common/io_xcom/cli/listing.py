@@ -10,7 +10,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from airflow.providers.common.io_xcom.cli.failures import CommandError
-from airflow.providers.common.io_xcom.filesystems import resolve
+from airflow.providers.common.io_xcom.filesystems import is_s3, resolve
 from airflow.providers.common.io_xcom.settings import Location
 from airflow.providers.common.io_xcom.store import describe
 
@@ -26,11 +26,11 @@ class Entry(NamedTuple):
 
 def files(location: Location) -> Iterator[Entry]:
     fs, path = resolve(location)
-    remedy = "Check that it exists and may be listed" + " (s3:ListBucket)" * _is_s3(fs)
+    remedy = "Check that it exists and may be listed" + " (s3:ListBucket)" * is_s3(fs)
     with _explained(f"Cannot list {location.url}", remedy):
         if location.scheme == "file":
             yield from _local(path, "")
-        elif _is_s3(fs):
+        elif is_s3(fs):
             for name, item in _s3(fs, path, "list_objects_v2", "Contents", "ContinuationToken"):
                 yield Entry(name, item["Size"], item["LastModified"].timestamp())
         else:
@@ -40,7 +40,7 @@ def files(location: Location) -> Iterator[Entry]:
 def uploads(location: Location) -> Iterator[Entry]:
     """Other stores than S3 expire unfinished uploads themselves."""
     fs, path = resolve(location)
-    if _is_s3(fs):
+    if is_s3(fs):
         with _explained(f"Cannot list the uploads in {location.url}", "Allow s3:ListBucketMultipartUploads"):
             for name, item in _s3(fs, path, "list_multipart_uploads", "Uploads", "KeyMarker", "UploadIdMarker"):
                 yield Entry(name, 0, _begun(fs, path.partition("/")[0], item), item["UploadId"])
@@ -54,10 +54,6 @@ def _begun(fs: Any, bucket: str, upload: dict[str, Any]) -> float:
     with suppress(FileNotFoundError):
         parts = fs.call_s3("list_parts", Bucket=bucket, Key=upload["Key"], UploadId=upload["UploadId"]).get("Parts", [])
     return max((float(part["LastModified"].timestamp()) for part in parts), default=time.time())
-
-
-def _is_s3(fs: Any) -> bool:
-    return hasattr(fs, "call_s3")
 
 
 def _s3(fs: Any, path: str, operation: str, field: str, *markers: str) -> Iterator[tuple[str, Any]]:

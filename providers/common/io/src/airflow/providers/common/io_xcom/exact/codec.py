@@ -57,7 +57,8 @@ class _Batch(NamedTuple):
 class Encoding:
     """Yields one value's JSON in pieces. Once they are all out, its attributes describe the value."""
 
-    def __init__(self, attach: Attach) -> None:
+    def __init__(self, attach: Attach = lambda _value: None) -> None:
+        """Without ``attach``, a nested value that needs a file of its own is refused."""
         self._attach = attach
         self._has_decimals = False
         self.rows: int | None = None

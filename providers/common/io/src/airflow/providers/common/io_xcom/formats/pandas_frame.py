@@ -93,7 +93,7 @@ def _metadata_for_pandas(frame: Any, names: list[str], converted: list[Any], lev
 
 
 def _pack(facts: dict[str, Any]) -> bytes:
-    encoding = codec.Encoding(lambda _value: None)
+    encoding = codec.Encoding()
     try:
         data = b"".join(encoding.value(facts))
     except UnstorableValueError as error:

@@ -38,7 +38,7 @@ def _write_list(records: list[Any], file: BinaryIO, _attach: Attach) -> Written:
 
 def _write_stream(records: Iterable[Any], file: BinaryIO, _attach: Attach) -> Written:
     with tempfile.TemporaryFile() as spool:
-        encoding = codec.Encoding(lambda _value: None)
+        encoding = codec.Encoding()
         spool.writelines(encoding.lines(records))
 
         def batches() -> Iterator[Column]:

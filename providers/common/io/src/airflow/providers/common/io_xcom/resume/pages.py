@@ -27,7 +27,7 @@ class Pages:
         self._name = name
 
     def write(self, number: int, cursor: Any, rows: list[Any], next_cursor: Any) -> Page:
-        encoding = codec.Encoding(lambda _value: None)
+        encoding = codec.Encoding()
         try:
             body = b"".join(encoding.value({"cursor": cursor, "rows": rows, "next_cursor": next_cursor}))
         except UnstorableValueError as error:

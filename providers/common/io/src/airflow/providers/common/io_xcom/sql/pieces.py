@@ -69,7 +69,7 @@ def _by_name(shape: Any) -> Any:
 
 def _piece(xcom: XComId, row: Any, reference: Reference | None) -> Piece:
     if reference is None:
-        encoding = Encoding(lambda _value: None)
+        encoding = Encoding()
         text = b"".join(encoding.value(inline.load(row))).decode()
         if encoding.table:
             array = f"[{text}]" if encoding.table == "row" else text

@@ -10,16 +10,17 @@ from urllib.parse import unquote
 from airflow.providers.common.io_xcom import stock
 from airflow.providers.common.io_xcom.names import UNMARKED, FileName
 
-_UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 UUID_LENGTH = 36
 # For the database to choose the rows that are worth searching.
 SQL_PATTERNS = ("%.xf-%", "%-____-____-____-%")
 
 _TOKEN = re.compile(r"\.xf-[0-9a-z]+-([0-9a-f]{24})")
 # JSON may put backslashes before a slash.
-_STOCK_TAIL = re.compile(rf"/(?:(?:ti|write)-({_UUID})(?:\\*/([\w.~%-]+\.json))?|({_UUID}))")
+_STOCK_TAIL = re.compile(rf"/(?:(?:ti|write)-({stock.UUID})(?:\\*/([\w.~%-]+\.json))?|({stock.UUID}))")
 # Deeper names may be those of an Airflow whose base path is below ours.
-_STOCK_NAME = re.compile(rf"(?P<folder>[\w.-]+/[^/]+/[\w.-]+)/(?:(?:ti|write)-{_UUID}/[\w.~%-]+|{_UUID}(?:\.\w+)?)")
+_STOCK_NAME = re.compile(
+    rf"(?P<folder>[\w.-]+/[^/]+/[\w.-]+)/(?:(?:ti|write)-{stock.UUID}/[\w.~%-]+|{stock.UUID}(?:\.\w+)?)"
+)
 
 
 class Recognised(NamedTuple):
