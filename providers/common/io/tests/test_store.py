@@ -1,6 +1,7 @@
 import gzip
 import json
 import os
+import re
 import resource
 import signal
 import subprocess
@@ -14,6 +15,7 @@ import pytest
 from airflow.sdk.bases.xcom import BaseXCom
 
 from airflow.providers.common.io_xcom.errors import SettingError, XComFileError
+from airflow.providers.common.io_xcom.s3_upload import PART_SIZE
 from airflow.providers.common.io_xcom.store import BLOCK_SIZE
 from support.backend import facts, pull, purge, push
 
@@ -133,6 +135,23 @@ def test_push_and_pull_take_one_request_each_and_need_only_object_rights(s3):
 def test_file_of_several_blocks_round_trips(store):
     value = os.urandom(2 * BLOCK_SIZE)
     assert pull(push(value)) == value
+
+
+@pytest.mark.parametrize(("size", "parts"), [(PART_SIZE, 0), (PART_SIZE + 1, 2), (4 * PART_SIZE, 4)])
+def test_parts_arrive_whole_and_in_order_though_some_are_throttled(s3, size, parts):
+    throttled = set()
+
+    def refuse_odd_parts_once(_method, path):
+        if re.search(r"partNumber=[13]", path) and path not in throttled:
+            throttled.add(path)
+            return 503
+        return None
+
+    s3.server.refuse = refuse_odd_parts_once
+    value = os.urandom(size)
+    assert s3.read(facts(push(value))["path"]) == value
+    assert len({request.path for request in s3.server.requests if "partNumber" in request.path}) == parts
+    assert s3.open_uploads() == []
 
 
 def test_mistyped_bucket_is_not_created(s3):

@@ -18,9 +18,9 @@ from zlib_ng.zlib_ng import crc32
 
 from airflow.providers.common.io_xcom.errors import XComFileError
 from airflow.providers.common.io_xcom.filesystems import filesystem, is_s3, resolve
+from airflow.providers.common.io_xcom.s3_upload import S3Upload
 from airflow.providers.common.io_xcom.settings import Location
 
-# Also the size of an upload's parts. S3 takes 10,000 of them.
 BLOCK_SIZE = 16 * 2**20
 # On any other store, making a folder would create a missing bucket.
 _STORES_WITH_FOLDERS = {"file", "sftp", "ssh", "ftp", "smb", "hdfs", "webhdfs"}
@@ -87,7 +87,9 @@ class Upload(io.RawIOBase):
             return
         self._discarded = True
         with suppress(Exception):
-            if isinstance(self._file, AbstractBufferedFile):
+            if isinstance(self._file, S3Upload):
+                self._file.discard()
+            elif isinstance(self._file, AbstractBufferedFile):
                 try:
                     self._file.discard()
                 finally:
@@ -99,7 +101,12 @@ class Upload(io.RawIOBase):
             self._fs.rm_file(self._path)
 
     def _open(self, tries: int = 3) -> Any:
+        if is_s3(self._fs):
+            return S3Upload(self._fs, self._path)
         try:
+            if self._location.scheme == "file":
+                # With fsspec's small buffer, the kernel takes three times as long over a file.
+                return open(self._path, "wb", buffering=2**20)
             return self._fs.open(self._path, "wb", block_size=BLOCK_SIZE)
         except Exception:
             if tries == 1 or self._location.scheme not in _STORES_WITH_FOLDERS:
@@ -175,6 +182,18 @@ class StoredFile:
             return self._ask(lambda fs, path: cast("bytes", fs.cat_file(path)))
         return self._verified(0, self._fingerprint.size, 0, self._fingerprint.checksum)
 
+    def read_into(self, buffer: memoryview) -> None:
+        """Fill a buffer of the file's size. From a folder, that takes no copy."""
+        assert self._fingerprint
+        if self.location.scheme != "file":
+            with self.open() as blocks:
+                cast("io.BufferedReader", blocks).readinto(buffer)
+            return
+        self.check_size()
+        with self._ask(lambda fs, path: fs.open(path, "rb")) as file:
+            self._ask(lambda *_: file.readinto(buffer))
+        self._check_sum(buffer, 0, self._fingerprint.checksum)
+
     def open(self) -> BinaryIO:
         """Return a seekable stream that holds one block at a time."""
         if self._fingerprint is None:
@@ -216,9 +235,12 @@ class StoredFile:
         if len(data) != end - start:
             self.check_size()
             raise self.damaged("the store sent only a part of it")
+        self._check_sum(data, before, after)
+        return data
+
+    def _check_sum(self, data: bytes | memoryview, before: int, after: int) -> None:
         if crc32(data, before) != after:
             raise self.damaged("its checksum differs from the one written, so it is damaged or was changed")
-        return data
 
     def _range(self, fs: Any, path: str, start: int, end: int) -> bytes:
         if self.location.scheme not in _STORES_WITH_FOLDERS:
