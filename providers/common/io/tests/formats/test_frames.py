@@ -11,7 +11,8 @@ import polars.testing
 import pyarrow as pa
 import pytest
 
-from airflow.providers.common.io_xcom.errors import UnstorableValueError
+from airflow.providers.common.io_xcom.errors import UnstorableValueError, XComFileError
+from airflow.providers.common.io_xcom.store import BLOCK_SIZE
 from support.backend import facts, pull, purge, push
 from support.values import assert_identical
 
@@ -106,10 +107,12 @@ def test_engines_read_distinct_integers_and_times_exactly(folder, duck):
 
 
 def test_pulled_pandas_frame_keeps_attrs_and_can_be_changed(folder):
-    frame = pd.DataFrame({"a": [1, 2]})
+    frame = pd.DataFrame(
+        {"a": [1, 2], "day": date(2026, 1, 1), "text": objects("a", "b"), "kind": pd.Categorical(["x", "y"])}
+    )
     frame.attrs = {"since": date(2026, 1, 1)}
     found = pull(push(frame))
-    found.loc[0, "a"] = 5
+    found.loc[0] = [5, date.max, "c", "y"]
     assert (found.attrs, list(found["a"])) == (frame.attrs, [5, 2])
 
 
@@ -178,6 +181,30 @@ def test_array_comes_back_equal_from_a_plain_npy(store, array):
     row = push(array)
     for found in (pull(row), np.load(io.BytesIO(store.read(facts(row)["path"])))):
         np.testing.assert_array_equal(found, array, strict=True)
+
+
+@pytest.mark.filterwarnings("ignore:Stored array in format")
+@pytest.mark.parametrize(
+    "dtype",
+    [[(f"field {n}", "f8") for n in range(5000)], [("größe 日本", ">i4")], "U0"],
+    ids=["more fields than numpy.load allows", "names outside Latin-1", "items of no size"],
+)
+def test_array_with_an_unusual_header_comes_back_equal(folder, dtype):
+    array = np.zeros(3, dtype)
+    np.testing.assert_array_equal(pull(push(array)), array, strict=True)
+
+
+def test_large_array_is_verified_and_can_be_changed(store):
+    array = np.arange(BLOCK_SIZE // 8 + 5)
+    row = push(array)
+    found = pull(row)
+    found += 1
+    np.testing.assert_array_equal(found, array + 1, strict=True)
+    data = store.read(path := facts(row)["path"])
+    for damaged, cause in ((data[:-1] + b"\xff", "checksum"), (data + b"\0", "bytes, and")):
+        store.write(path, damaged)
+        with pytest.raises(XComFileError, match=cause):
+            pull(row)
 
 
 @pytest.mark.parametrize("value", [b"", b"\x00\xff"])

@@ -68,6 +68,9 @@ class FileSource:
         with compression.wrap(self.reference.compression, io.BytesIO(data), "rb") as stream:
             return stream.read()
 
+    def read_into(self, buffer: memoryview) -> None:
+        self.file.read_into(buffer)
+
     def open(self) -> BinaryIO:
         if not self.reference.compression:
             return self.file.open()

@@ -38,6 +38,9 @@ class Source(Protocol):
     def read(self) -> bytes:
         """Return all bytes, verified and decompressed."""
 
+    def read_into(self, buffer: memoryview) -> None:
+        """Fill a buffer of the reference's size with an uncompressed file's bytes, verified."""
+
     def open(self) -> BinaryIO:
         """Return the same bytes as a stream, which can seek unless the file is compressed."""
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from types import SimpleNamespace
-from typing import Any, BinaryIO
+import ast
+from typing import Any, BinaryIO, cast
 
-from airflow.providers.common.io_xcom.errors import UnstorableValueError
+from airflow.providers.common.io_xcom.errors import UnstorableValueError, XComFileError
 from airflow.providers.common.io_xcom.exact.lowering import Attach
 from airflow.providers.common.io_xcom.formats.base import Format, Source, Written, instance_of, library
 
@@ -31,11 +31,41 @@ def _write(array: Any, file: BinaryIO, _attach: Attach) -> Written:
     return Written(rows=len(array) if array.ndim else None)
 
 
-def _read(source: Source) -> Any:
+class _Cursor:
+    """Reads the start of an array's bytes. ``BytesIO`` would copy them all."""
+
+    def __init__(self, content: Any) -> None:
+        self._content, self.position = content, 0
+
+    def read(self, count: int) -> bytes:
+        self.position += count
+        return bytes(self._content[self.position - count : self.position])
+
+
+def read_header(file: BinaryIO, max_bytes: int) -> tuple[Any, tuple[int, ...], bool]:
+    """Return the dtype, the shape, and whether the order is Fortran's.
+
+    NumPy has no public reader for version 3 headers, which hold field names outside Latin-1.
+    """
     numpy = library("numpy", "numpy")
-    with source.open() as file:
-        # Given a buffered file, NumPy would ask for its descriptor.
-        return numpy.lib.format.read_array(SimpleNamespace(read=file.read), allow_pickle=False)
+    version, _ = numpy.lib.format.read_magic(file)
+    length = int.from_bytes(file.read(2 if version == 1 else 4), "little")
+    if length > max_bytes:
+        raise ValueError(f"its header has {length:,} bytes")
+    header = ast.literal_eval(file.read(length).decode("utf-8" if version >= 3 else "latin-1"))
+    return numpy.lib.format.descr_to_dtype(header["descr"]), header["shape"], header["fortran_order"]
+
+
+def _read(source: Source) -> Any:
+    """Read into the memory that the array keeps, where NumPy would copy a stream's bytes twice."""
+    numpy = library("numpy", "numpy")
+    content = numpy.empty(source.reference.size, "u1")
+    source.read_into(content.data)
+    header = _Cursor(content)
+    dtype, shape, is_fortran = read_header(cast("BinaryIO", header), len(content))
+    if dtype.hasobject:
+        raise XComFileError(f"{source.reference.xcom} holds pickled objects, which are never loaded.")
+    return numpy.ndarray(shape, dtype, content, header.position, order="F" if is_fortran else "C")
 
 
 ARRAY = Format(

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import ast
 import math
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from airflow.providers.common.io_xcom.formats.base import library
+from airflow.providers.common.io_xcom.formats.numpy_array import read_header
 from airflow.providers.common.io_xcom.preview.bounded import REQUEST_BYTES, OverBudgetError
 from airflow.providers.common.io_xcom.preview.cells import MAX_COLUMNS, TOO_LONG, Cell, Preview, cut, table
 
@@ -14,7 +14,8 @@ from airflow.providers.common.io_xcom.preview.cells import MAX_COLUMNS, TOO_LONG
 def first_rows(file: BinaryIO, limit: int) -> Preview:
     """Show the first axis as rows, and the other axes and any fields as columns."""
     numpy = library("numpy", "numpy")
-    dtype, shape, is_fortran = _npy_header(numpy, file)
+    dtype, shape, is_fortran = read_header(file, REQUEST_BYTES)
+    shape = shape or (1,)
     if dtype.hasobject:
         return Preview(note="The array holds pickled objects, which are never loaded.")
     if dtype.itemsize > REQUEST_BYTES:
@@ -39,13 +40,3 @@ def first_rows(file: BinaryIO, limit: int) -> Preview:
     labels = [",".join(map(str, place)) for place in places]
     names = [f"{label} {name}".strip() or "value" for label in labels for name in fields[:MAX_COLUMNS]]
     return table(names, rows, width * len(fields), note)
-
-
-def _npy_header(numpy: Any, file: BinaryIO) -> tuple[Any, tuple[int, ...], bool]:
-    # NumPy has no public reader for version 3 headers, which hold field names outside Latin-1.
-    version, _ = numpy.lib.format.read_magic(file)
-    length = int.from_bytes(file.read(2 if version == 1 else 4), "little")
-    if length > REQUEST_BYTES:
-        raise ValueError(f"its header has {length:,} bytes")
-    header = ast.literal_eval(file.read(length).decode("utf-8" if version >= 3 else "latin-1"))
-    return numpy.lib.format.descr_to_dtype(header["descr"]), header["shape"] or (1,), header["fortran_order"]
