@@ -80,7 +80,7 @@ def _library_calls(value):
         return lambda data, file: file.write(data), io.BufferedReader.read
     import msgspec
 
-    from airflow.providers.common.io_xcom.exact.codec import collector_paused
+    from airflow.providers.common.io_xcom.exact.collector import collector_paused
 
     def read(file):
         with collector_paused():

@@ -155,6 +155,30 @@ def test_file_holds_plain_literals_and_reference_holds_their_types(folder):
     ]
 
 
+@pytest.mark.parametrize(
+    ("cells", "column_type"),
+    [
+        ([None, "a"], "string"),
+        ([True, None], "boolean"),
+        ([0, None], "int16"),
+        ([None, -(2**60)], "int64"),
+        ([1, None, 0.5], "double"),
+        ([0, 0.0], "double"),
+        ([1, float("inf")], "double"),
+        ([2**53 + 1, 0.5], "json"),
+        ([1, True], "json"),
+        (["a", 0.5, None], "json"),
+        (["a", float("nan")], "json"),
+    ],
+    ids=repr,
+)
+def test_column_of_several_plain_types_gets_the_type_that_loses_nothing(folder, cells, column_type):
+    records = [{"cell": cell, "beside": Decimal("1.0")} for cell in cells]
+    row = push(records)
+    assert facts(row)["details"]["columns"][0] == ["cell", column_type]
+    assert_identical(pull(row), records)
+
+
 def stateful_dict():
     value = models.Tagged(a=1)
     value.tag = "lost"

@@ -10,7 +10,7 @@ import gc
 from itertools import chain, compress
 from operator import countOf, itemgetter
 
-from airflow.providers.common.io_xcom.exact.columns import Column
+from airflow.providers.common.io_xcom.exact.columns import Column, is_of_one_type, items_of
 from airflow.providers.common.io_xcom.exact.scalars import all_finite
 
 # Expanding more than this at once leaves the processor's cache, and on a cycle would have no bound.
@@ -40,11 +40,17 @@ def have_text_keys(dicts: Column, size: int) -> bool:
 
 def same_fields(dicts: Column) -> dict[str, Column] | None:
     """Return the columns of dicts that all have the first one's keys, as exact text, and no others."""
+    names = list(dicts[0])
+    # Counting comes first because it also draws the values into the processor's cache.
+    if not have_text_keys(dicts, len(dicts) * len(names)):
+        return None
     try:
-        fields = {name: list(map(itemgetter(name), dicts)) for name in dicts[0]}
+        if len(names) < 2:
+            return {name: list(map(itemgetter(name), dicts)) for name in names}
+        cells = items_of(map(itemgetter(*names), dicts))
     except KeyError:
         return None
-    return fields if have_text_keys(dicts, len(dicts) * len(fields)) else None
+    return {name: cells[position :: len(names)] for position, name in enumerate(names)}
 
 
 def is_surely_plain(values: Column) -> bool:
@@ -52,6 +58,8 @@ def is_surely_plain(values: Column) -> bool:
     waiting, large = [(values, 0)], set()
     while waiting and _COUNT_SHOWS_KEYS:
         level, depth = waiting.pop()
+        if level and type(level[0]) in (str, int) and is_of_one_type(level):
+            continue
         try:
             codes = bytes(map(_CODES.__getitem__, map(type, level)))
         except KeyError:

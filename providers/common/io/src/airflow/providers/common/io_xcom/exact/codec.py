@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import gc
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import is_dataclass
 from itertools import chain, islice
 from typing import Any, BinaryIO, NamedTuple, cast
@@ -13,6 +11,7 @@ import msgspec
 
 from airflow.providers.common.io_xcom.errors import UnstorableValueError
 from airflow.providers.common.io_xcom.exact import lowering, notes, scalars, shapes
+from airflow.providers.common.io_xcom.exact.collector import collector_paused
 from airflow.providers.common.io_xcom.exact.columns import Column, Plan
 from airflow.providers.common.io_xcom.exact.lowering import Attach, Lowering
 from airflow.providers.common.io_xcom.exact.refusal import Refusal
@@ -25,6 +24,8 @@ Notes = dict[str, Any]
 Counts = list[list[Any]]
 
 _BATCH_BYTES = 256 * 1024
+# Each column costs a fixed time in each batch, so wide rows need larger ones.
+_BYTES_PER_COLUMN = 2048
 _FIRST_LIST_BATCH = 128
 _READ_BYTES = 256 * 1024
 # Typing a lone document's every key would cost more than encoding it.
@@ -32,19 +33,6 @@ _DOCUMENT_FIELDS = 200
 
 _encode_lines = msgspec.json.Encoder(decimal_format="number").encode_lines
 _DECODERS = {False: msgspec.json.Decoder(), True: msgspec.json.Decoder(float_hook=msgspec.Raw)}
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """New containers would set off collections that visit all earlier ones, and free none."""
-    if not gc.isenabled():
-        yield
-        return
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()
 
 
 class _Batch(NamedTuple):
@@ -86,7 +74,7 @@ class Encoding:
         self._describe(sum(count for count, _ in counts), shape)
 
     def lines(self, items: Iterable[Any]) -> Iterator[bytes]:
-        writer, typed, rows, shape = notes.NotesWriter(), False, 0, shapes.merge_all([])
+        writer, typed, rows, shape = notes.NotesWriter(), False, 0, shapes.NULL
         for data, count, plan, batch_shape in self._batches(
             items, "item[{}]".format, lambda batch, _: _encode_lines(batch)
         ):
@@ -158,7 +146,8 @@ class Encoding:
                 self._only_dicts = all(item is None or isinstance(item, dict) for item in batch)
             yield done
             start += len(batch)
-            size = max(1, min(size * 16, lowering.CHUNK, len(batch) * _BATCH_BYTES // len(done.data)))
+            wanted = max(_BATCH_BYTES, len(done.shape) * _BYTES_PER_COLUMN if isinstance(done.shape, dict) else 0)
+            size = max(1, min(size * 16, lowering.CHUNK, len(batch) * wanted // len(done.data)))
 
     def _batch(
         self,
@@ -195,7 +184,7 @@ class Encoding:
 def _joined(batches: Iterator[_Batch], brackets: bytes) -> Generator[bytes, None, tuple[Counts, Shape]]:
     """Make one array or object of those of the batches."""
     counts: Counts = []
-    shape: Shape = shapes.NULL
+    shape = shapes.NULL
     for batch in batches:
         yield b"," if counts else brackets[:1]
         yield batch.data[1:-1]

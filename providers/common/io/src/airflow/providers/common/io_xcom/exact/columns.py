@@ -6,7 +6,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 from itertools import chain, islice, repeat
-from operator import iadd, itemgetter, setitem
+from operator import countOf, iadd, itemgetter, setitem
 from typing import Any
 
 Column = list[Any]
@@ -39,6 +39,16 @@ def mark(number: int) -> str:
 def marks_for(labels: Sequence[Hashable], distinct: Iterable[Hashable]) -> str:
     """Return one character for each label: the ``mark`` of its place among the distinct ones."""
     return "".join(map({label: mark(n) for n, label in enumerate(distinct)}.__getitem__, labels))
+
+
+def is_of_one_type(values: Column) -> bool:
+    """Look at a few values first, since they mostly show when counting would be in vain."""
+    cls = type(values[0])
+    return cls is type(values[-1]) is type(values[len(values) // 2]) and countOf(map(type, values), cls) == len(values)
+
+
+def types_of(values: Column) -> set[type]:
+    return {type(values[0])} if values and is_of_one_type(values) else set(map(type, values))
 
 
 def without_none(values: Column) -> Column:

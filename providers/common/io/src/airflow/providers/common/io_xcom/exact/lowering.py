@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from decimal import Decimal
 from itertools import chain
-from operator import countOf
 from typing import Any
 
 from airflow.providers.common.io_xcom.exact import census, columns, objects, scalars, shapes
@@ -48,7 +47,7 @@ class Lowering:
             return self._in_chunks(values, CHUNK, lambda chunk: self.column(chunk, depth, pooled))
         if not values:
             return Lowered(values, None, shapes.NULL)
-        if countOf(map(type, values), type(values[0])) == len(values):
+        if columns.is_of_one_type(values):
             return self._of_one_type(values, depth, pooled)
         return self._by_kind(values, depth) if pooled else self._of_many_types(values, depth)
 
@@ -69,6 +68,8 @@ class Lowering:
 
     def _of_many_types(self, values: Column, depth: int) -> Lowered:
         kinds = set(map(type, values)) - {_NONE}
+        if not self._careful and (lowered_at_once := scalars.lower_common_mix(values, kinds)):
+            return lowered_at_once
         if len(kinds) == 1:
             present = columns.without_none(values)
             lowered, plan, shape = self._of_one_type(present, depth, False)
@@ -194,7 +195,7 @@ class Lowering:
 
     @staticmethod
     def _in_chunks(values: Column, step: int, lower: Callable[[Column], Lowered]) -> Lowered:
-        result, plans, shape = values, [], shapes.merge_all([])
+        result, plans, shape = values, [], shapes.NULL
         for start in range(0, len(values), step):
             chunk = values[start : start + step]
             lowered, plan, chunk_shape = lower(chunk)

@@ -5,8 +5,7 @@ from __future__ import annotations
 import math
 import re
 from base64 import b64decode
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterable
 from datetime import date, datetime, time, timedelta
 from decimal import Context, Decimal
 from functools import reduce
@@ -39,12 +38,33 @@ class Split(NamedTuple):
     labels: list[Any]
 
 
+def _small_bound(numbers: Iterable[Any]) -> int | None:
+    """Bound numbers by their norm, in a quarter of the time of min and max, if a double holds them all."""
+    try:
+        norm = math.hypot(*numbers)
+    except OverflowError:
+        return None
+    return int(norm) + 1 if norm < 2**52 else None
+
+
 def lower_integers(values: Column) -> Lowered:
-    # The norm bounds every value, and takes a quarter of the time of min and max.
-    with suppress(OverflowError):
-        if (bound := math.hypot(*values)) < 2**52:
-            return Lowered(values, None, shapes.integer(0, int(bound) + 1))
-    return Lowered(values, None, shapes.integer(min(values), max(values)))
+    bound = _small_bound(values)
+    return Lowered(values, None, shapes.integer(0, bound) if bound else shapes.integer(min(values), max(values)))
+
+
+def lower_common_mix(values: Column, kinds: set[type]) -> Lowered | None:
+    """Lower JSON's own scalars, of these kinds and None, without sorting them by type."""
+    if kinds <= {int, float}:
+        if not (bound := _small_bound(filter(None, values))):
+            return None
+        return (
+            Lowered(values, PLAIN, shapes.DOUBLE) if float in kinds else Lowered(values, None, shapes.integer(0, bound))
+        )
+    if not kinds <= {bool, int, float, str}:
+        return None
+    if float not in kinds:
+        return Lowered(values, None, shapes.MIXED if len(kinds) > 1 else shapes.STRING if str in kinds else "boolean")
+    return Lowered(values, PLAIN, shapes.MIXED) if all_finite([v for v in values if type(v) is float]) else None
 
 
 def all_finite(floats: Column) -> bool:
@@ -55,8 +75,8 @@ def lower_floats(values: Column) -> Lowered:
     if all_finite(values):
         return Lowered(values, PLAIN, shapes.DOUBLE)
     # JSON has no literal for these. DuckDB and Spark read these spellings as doubles.
-    words = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
-    return Lowered([v if math.isfinite(v) else words[repr(v)] for v in values], ["float"], shapes.DOUBLE)
+    words, inf = {math.inf: "Infinity", -math.inf: "-Infinity"}, math.inf
+    return Lowered([v if -inf < v < inf else words.get(v, "NaN") for v in values], ["float"], shapes.DOUBLE)
 
 
 def lower_decimals(values: Column) -> Lowered:

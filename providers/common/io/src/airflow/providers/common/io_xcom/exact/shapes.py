@@ -11,7 +11,7 @@ from typing import Any
 
 Shape = str | list[Any] | dict[str, Any]
 
-NULL = "null"
+NULL: Shape = "null"
 DOUBLE = "double"
 STRING = "string"
 MIXED = "json"
@@ -26,7 +26,11 @@ INTEGERS = {"int16": (15, 5), "int32": (31, 10), "int54": (53, 16), "int64": (63
 
 
 def integer(lowest: int, highest: int) -> str:
-    bits = max(highest, ~lowest).bit_length()
+    return _integer_of(min(max(highest, ~lowest).bit_length(), 128))
+
+
+@cache
+def _integer_of(bits: int) -> str:
     return next((name for name, (limit, _) in INTEGERS.items() if bits <= limit), MIXED)
 
 
@@ -45,8 +49,7 @@ def decimal_digits(shape: str) -> tuple[int, int] | None:
 
 
 def merge_all(shapes: Iterable[Shape]) -> Shape:
-    start: Shape = NULL
-    return reduce(merge, shapes, start)
+    return reduce(merge, shapes, NULL)
 
 
 def merge(one: Shape, other: Shape) -> Shape:

@@ -47,7 +47,7 @@ def shape_of(arrow_type: Any) -> Shape:
     return shape_named(str(arrow_type))
 
 
-def shape_named(arrow_name: str) -> str:
+def shape_named(arrow_name: str) -> Shape:
     """A type that JSON values never have keeps its Arrow name."""
     return _SHAPES.get(arrow_name, arrow_name.partition("<")[0])
 

@@ -10,6 +10,7 @@ import msgspec
 
 from airflow.providers.common.io_xcom.exact import codec
 from airflow.providers.common.io_xcom.exact.codec import Encoding
+from airflow.providers.common.io_xcom.exact.collector import collector_paused
 from airflow.providers.common.io_xcom.exact.lowering import Attach
 from airflow.providers.common.io_xcom.formats.base import Format, Source, Written
 
@@ -36,7 +37,7 @@ def _read(source: Source) -> Any:
 
 def _read_stock(source: Source) -> Any:
     data = source.read()
-    with codec.collector_paused():
+    with collector_paused():
         if b'"__classname__"' in data or b'"__var"' in data:
             from airflow.utils.json import XComDecoder
 

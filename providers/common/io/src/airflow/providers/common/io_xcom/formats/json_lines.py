@@ -8,6 +8,7 @@ from typing import Any, BinaryIO
 
 from airflow.providers.common.io_xcom.errors import UnstorableValueError
 from airflow.providers.common.io_xcom.exact import codec
+from airflow.providers.common.io_xcom.exact.collector import collector_paused
 from airflow.providers.common.io_xcom.exact.columns import items_of
 from airflow.providers.common.io_xcom.exact.lowering import Attach
 from airflow.providers.common.io_xcom.formats.base import Format, Source, Written
@@ -40,7 +41,7 @@ def _read_stream(source: Source) -> RecordStream:
 
 
 def _read_list(source: Source) -> list[Any]:
-    with codec.collector_paused():
+    with collector_paused():
         return items_of(_batches(source))
 
 

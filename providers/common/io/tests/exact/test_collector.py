@@ -1,0 +1,31 @@
+import gc
+import weakref
+
+from support.backend import pull, push
+
+
+class Holder:
+    def __init__(self, value):
+        self.value, self.itself = value, self
+
+
+def test_values_caught_in_cycles_are_freed_during_a_loop_of_pulls(folder):
+    row, holders = push([[n] for n in range(200_000)]), []
+    gc.collect()
+    for _ in range(200):
+        holders.append(weakref.ref(Holder(pull(row))))
+        if sum(holder() is None for holder in holders) > 2 and holders[0]() is None:
+            break
+    assert holders[0]() is None
+
+
+def test_pull_leaves_the_collector_as_it_was(folder):
+    row = push([[n] for n in range(200_000)])
+    pull(row)
+    assert gc.isenabled()
+    gc.disable()
+    try:
+        pull(row)
+        assert not gc.isenabled()
+    finally:
+        gc.enable()
