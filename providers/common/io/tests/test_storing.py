@@ -1,5 +1,5 @@
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import datetime, timedelta, timezone
 from decimal import Decimal
 
 import numpy
@@ -45,6 +45,8 @@ CELLS = {
     "t": st.datetimes(datetime(2, 1, 1), datetime(9998, 1, 1), timezones=ZONES.filter(bool)),
     "naive": st.datetimes(),
     "span": st.timedeltas(timedelta(days=-9999), timedelta(days=9999)),
+    "day": st.dates(),
+    "clock": st.times().map(lambda clock: clock.replace(fold=0)),
     "u": st.uuids(),
     "s": st.text(max_size=3),
 }
@@ -53,6 +55,12 @@ ROW = st.fixed_dictionaries({"id": st.booleans()}, optional={name: st.none() | c
 
 @given(st.lists(st.fixed_dictionaries({"row": ROW}, optional={"rows": st.lists(st.none() | ROW, max_size=2)})))
 def test_any_regular_records_come_back_exact_from_parquet(folder, records):
+    assert_identical(pull(push(store_as(records, "parquet"))), records)
+
+
+def test_first_and_last_moments_come_back_from_parquet_in_any_zone(folder):
+    west, east = timezone(timedelta(hours=-5)), timezone(timedelta(hours=9))
+    records = [{"valid": datetime.max.replace(tzinfo=west)}, {"valid": datetime.min.replace(tzinfo=east)}]
     assert_identical(pull(push(store_as(records, "parquet"))), records)
 
 

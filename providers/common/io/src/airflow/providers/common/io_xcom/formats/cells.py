@@ -5,21 +5,19 @@ A column has one type, so it loses which keys each dict had, each decimal's scal
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
-from datetime import UTC, date, datetime, time, timedelta, timezone
+from collections.abc import Callable
+from datetime import date, datetime, time, timedelta
 from decimal import Context, Decimal
 from itertools import accumulate, repeat
-from operator import itemgetter
 from typing import Any
 from uuid import UUID
 
-from airflow.providers.common.io_xcom.exact import columns, shapes, zones
+from airflow.providers.common.io_xcom.exact import census, columns, shapes, zones
 from airflow.providers.common.io_xcom.exact.columns import Column, Plan
 from airflow.providers.common.io_xcom.exact.refusal import Refusal
 from airflow.providers.common.io_xcom.formats import parquet
 
 _MAX_DEPTH = 32
-_EXACT = Context(prec=100)
 
 
 class Cells:
@@ -34,7 +32,7 @@ class Cells:
 
     def note(self, values: Column) -> Plan:
         """Check a batch, and return the plan that ``restore`` needs for it."""
-        types = set(map(type, values))
+        types = columns.types_of(values)
         if type(None) in types:
             types.remove(type(None))
             values = columns.without_none(values)
@@ -94,21 +92,23 @@ class Cells:
         return self._children[key]
 
     def _dicts(self, dicts: Column) -> Plan:
-        names = columns.items_of(dicts)
-        if not set(map(type, names)) <= {str}:
+        names, first = columns.items_of(dicts), list(dicts[0])
+        fields = census.same_fields(dicts) if names == first * len(dicts) else None
+        layouts = [tuple(first)] if fields else list(map(tuple, dicts))
+        if not fields and not columns.types_of(names) <= {str}:
             raise self._refused("it has keys that are not text")
         plans = {}
-        for name, field in columns.group(names, columns.values_of(dicts)).items():
+        for name, field in (fields or columns.group(names, columns.values_of(dicts))).items():
             if plan := self._child(name, f"{self._name}.{name}" if self._depth else name).note(field):
                 plans[name] = plan
-        return ["dicts", plans, *_labelled(list(map(tuple, dicts)))]
+        return ["dicts", plans, *_labelled(layouts)]
 
     def _lists(self, lists: Column) -> Plan:
         plan = self._child("", self._name).note(columns.items_of(lists))
         return plan and ["lists", plan]
 
     def _integers(self, values: Column) -> Plan:
-        self._lowest, self._highest = min(self._lowest, *values), max(self._highest, *values)
+        self._lowest, self._highest = min(self._lowest, min(values)), max(self._highest, max(values))
         if self._lowest < -(2**63) or self._highest >= 2 ** (63 if self._lowest < 0 else 64):
             raise self._refused("its integers need more than 64 bits")
         return None
@@ -123,7 +123,8 @@ class Cells:
     def _decimals(self, values: Column) -> Plan:
         if not all(map(Decimal.is_finite, values)):
             raise self._refused("it has a NaN or infinite decimal")
-        exponents = list(map(itemgetter(2), map(Decimal.as_tuple, values)))
+        # A product with zero keeps only the exponent, and takes a third of the time of ``as_tuple``.
+        exponents = list(map(Decimal.adjusted, map(Context().multiply, values, repeat(Decimal(0)))))
         self._scale = max(self._scale, -min(exponents))
         self._whole_digits = max(self._whole_digits, max(map(Decimal.adjusted, values)) + 1)
         if self._whole_digits + self._scale > shapes.MAX_DECIMAL_DIGITS:
@@ -140,10 +141,12 @@ class Cells:
         if len(aware) > 1:
             raise self._refused("it mixes datetimes with and without a zone")
         self._aware = aware.pop()
-        offsets = [(offset and offset // timedelta.resolution) or 0 for offset in map(datetime.utcoffset, values)]
+        offsets = map(datetime.utcoffset, values)
+        clocks, places = _labelled(list(zip(offsets, labels * (len(values) // len(labels)), strict=True)))
         return [
             "datetimes",
-            *_labelled(list(zip(offsets, labels * (len(values) // len(labels)), strict=True))),
+            [(offset // timedelta.resolution if offset else 0, zone) for offset, zone in clocks],
+            places,
         ]
 
     def _times(self, values: Column) -> Plan:
@@ -180,61 +183,9 @@ _NOTE: dict[type, Callable[[Cells, Column], Plan]] = {
 }
 
 
-def _labelled(labels: list[Hashable]) -> tuple[list[Any], list[int] | None]:
+def _labelled(labels: list[Any]) -> tuple[list[Any], list[int] | None]:
     """Return the distinct labels and, if there are several, each value's place among them."""
     if labels.count(labels[0]) == len(labels):
         return labels[:1], None
     places = {label: place for place, label in enumerate(dict.fromkeys(labels))}
     return list(places), list(map(places.__getitem__, labels))
-
-
-def _by_label(values: Column, distinct: list[Any], places: list[int] | None, mend: Callable[..., Column]) -> Column:
-    if places is None:
-        return mend(values, distinct[0])
-    groups = columns.group(places, values)
-    return columns.ungroup(places, {place: mend(group, distinct[place]) for place, group in groups.items()})
-
-
-def restore(values: Column, plan: Plan) -> Column:
-    """Mend what Arrow's ``to_pylist`` gave."""
-    if plan is None:
-        return values
-    present = columns.without_none(values)
-    restored = _RESTORE[plan[0]](present, *plan[1:])
-    return restored if len(present) == len(values) else columns.with_none(values, restored)
-
-
-def _restore_dicts(dicts: Column, plans: dict[str, Plan], layouts: list[Any], places: list[int] | None) -> Column:
-    def keep(group: Column, names: list[str]) -> Column:
-        return group if list(group[0]) == list(names) else [{name: d[name] for name in names} for d in group]
-
-    dicts = _by_label(dicts, layouts, places, keep)
-    for name, plan in plans.items():
-        columns.replace_field(dicts, name, lambda field, plan=plan: restore(field, plan))  # type: ignore[misc]
-    return dicts
-
-
-def _restore_decimals(values: Column, negative_zeros: list[int], exponents: list[int], places: Any) -> Column:
-    def rescale(group: Column, exponent: int) -> Column:
-        return list(map(_EXACT.quantize, group, repeat(Decimal((0, (1,), exponent)))))
-
-    values = _by_label(values, exponents, places, rescale)
-    for position in negative_zeros:
-        values[position] = values[position].copy_negate()
-    return values
-
-
-def _place(moments: Column, label: list[Any]) -> Column:
-    offset, (zone, fold) = label
-    if moments[0].tzinfo:
-        clock = timezone(offset * timedelta.resolution) if offset else UTC
-        moments = list(map(datetime.astimezone, moments, repeat(clock)))
-    return zones.place(moments, zone, fold)
-
-
-_RESTORE: dict[str, Callable[..., Column]] = {
-    "dicts": _restore_dicts,
-    "lists": lambda lists, plan: columns.refill_lists(lists, restore(columns.items_of(lists), plan)),
-    "decimals": _restore_decimals,
-    "datetimes": lambda values, labels, places: _by_label(values, labels, places, _place),
-}

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from datetime import datetime
+from functools import cache
 from typing import Any
 
 from airflow.providers.common.io_xcom.errors import UnstorableValueError
-from airflow.providers.common.io_xcom.exact import codec
+from airflow.providers.common.io_xcom.exact import columns
+from airflow.providers.common.io_xcom.exact.collector import collector_paused
 from airflow.providers.common.io_xcom.formats import arrow_types, cells, parquet
 from airflow.providers.common.io_xcom.formats.base import library
+from airflow.providers.common.io_xcom.formats.cells_restoring import restore, to_python
 
 Plan = dict[str, Any]
 
@@ -30,12 +33,22 @@ def to_arrow(column: Any, name: str) -> tuple[Any, Plan]:
             return _categories(column, name)
         if dtype == object:  # noqa: E721
             return _objects(column, name)
-        array = pa.array(column, from_pandas=True)
+        # Arrow takes longer to unwrap a Series than to convert a short one.
+        array = pa.array(column.values if _is_numpy(dtype) else column, from_pandas=True)
     except (pa.ArrowException, TypeError, OverflowError) as error:
         if isinstance(error, UnstorableValueError):
             raise
         raise parquet.refused(name, error) from error
     return array, _plan_for(dtype, name)
+
+
+def _is_numpy(dtype: Any) -> bool:
+    return isinstance(dtype, library("numpy", "pandas").dtype)
+
+
+@cache
+def _dtype_named(name: str) -> Any:
+    return _pandas().api.types.pandas_dtype(name)
 
 
 def _plan_for(dtype: Any, name: str) -> Plan:
@@ -48,15 +61,15 @@ def _plan_for(dtype: Any, name: str) -> Plan:
         # A datetime carries any zone that we can store.
         return {"kind": "zoned", "sample": datetime(2000, 1, 1, tzinfo=dtype.tz)}
     try:
-        if pd.api.types.pandas_dtype(str(dtype)) == dtype:
-            return {"kind": "named", "dtype": str(dtype)}
+        if _dtype_named(text := str(dtype)) == dtype:
+            return {"kind": "named", "dtype": text}
     except TypeError:
         pass
     raise parquet.refused(name, f"its dtype {dtype} cannot be rebuilt from its name")
 
 
 def from_arrow(array: Any, plan: Plan) -> Any:
-    """Return a Series with a default index."""
+    """Return an array, or a Series with a default index where pandas would guess an array's dtype anew."""
     pd, kind = _pandas(), plan["kind"]
     if kind == "categories":
         return _restore_categories(array, plan)
@@ -70,12 +83,12 @@ def from_arrow(array: Any, plan: Plan) -> Any:
     elif kind == "text":
         dtype = pd.StringDtype(plan["storage"], *_nulls()[1:2] if plan["nan"] else ())
     else:
-        dtype = pd.api.types.pandas_dtype(plan["dtype"])
+        dtype = _dtype_named(plan["dtype"])
     if isinstance(dtype, pd.Float32Dtype | pd.Float64Dtype):
         # pandas would take each NaN for a null.
-        return pd.Series(pd.arrays.FloatingArray(_writable(array.fill_null(0)), _writable(array.is_null())), copy=False)
+        return pd.arrays.FloatingArray(_writable(array.fill_null(0)), _writable(array.is_null()))
     values = dtype.__from_arrow__(array) if hasattr(dtype, "__from_arrow__") else _writable(array)
-    return pd.Series(values, dtype=dtype, copy=False)
+    return values if values.dtype == dtype else pd.Series(values, dtype=dtype, copy=False)
 
 
 def _writable(array: Any) -> Any:
@@ -99,7 +112,7 @@ def _categories(column: Any, name: str) -> tuple[Any, Plan]:
 def _restore_categories(array: Any, plan: Plan) -> Any:
     pd, pa, compute = _pandas(), parquet.pyarrow(), library("pyarrow.compute", "pandas")
     categories = unpack_small(plan["categories"])
-    known, _ = to_arrow(categories, "")
+    known, _ = to_arrow(pd.Series(categories, copy=False), "")
 
     def codes_of(chunk: Any) -> Any:
         if pa.types.is_dictionary(chunk.type):
@@ -113,43 +126,51 @@ def _restore_categories(array: Any, plan: Plan) -> Any:
 
     codes = pa.chunked_array(map(codes_of, array.chunks), pa.int32()).fill_null(-1).to_numpy()
     dtype = pd.CategoricalDtype(pd.Index(categories, dtype=categories.dtype), plan["ordered"])
-    return pd.Series(pd.Categorical.from_codes(codes, dtype=dtype, validate=False), copy=False)
+    return pd.Categorical.from_codes(codes, dtype=dtype, validate=False)
 
 
 def _objects(column: Any, name: str) -> tuple[Any, Plan]:
     numpy = library("numpy", "pandas")
-    values = column.to_numpy(dtype=object, copy=True)
-    missing = _pandas().isna(values)
+    values = column.to_numpy(dtype=object)
+    cell_list, nulls = values.tolist(), []
     kinds = {type(null): position for position, null in enumerate(_nulls())}
-    nulls = [kinds.get(type(null), -1) for null in values[missing]]
-    if -1 in nulls:
-        raise parquet.refused(name, f"it has {values[missing][nulls.index(-1)]!r} as a null")
-    values[missing] = None
-    cell_list = values.tolist()
+    if kinds.keys() & (types := columns.types_of(cell_list)):
+        missing = _pandas().isna(values)
+        nulls = [kinds.get(type(null), -1) for null in values[missing]]
+        if -1 in nulls:
+            raise parquet.refused(name, f"it has {values[missing][nulls.index(-1)]!r} as a null")
+        cell_list = numpy.where(missing, None, values).tolist() if any(nulls) else cell_list
     plan: Plan = {"nulls": nulls[:1] if len(set(nulls)) == 1 else nulls}
-    if len(present := values[~missing]) and type(present[0]) is numpy.ndarray:
+    if numpy.ndarray in types:
+        present = columns.without_none(cell_list)
         if len({(type(cell), getattr(cell, "dtype", None), numpy.ndim(cell)) for cell in present}) > 1:
             raise parquet.refused(name, "its arrays differ in dtype or dimensions")
-        dtype = present[0].dtype
         cell_list = [None if cell is None else cell.tolist() for cell in cell_list]
-        plan["dtype"] = dtype.str
+        plan["dtype"] = present[0].dtype.str
     learned = cells.Cells(name, depth=1)
-    with codec.collector_paused():
+    with collector_paused():
         plan |= {"kind": "objects", "cells": learned.note(cell_list)}
     return learned.to_arrow(cell_list), plan
 
 
 def _restore_objects(array: Any, plan: Plan) -> Any:
     numpy = library("numpy", "pandas")
-    with codec.collector_paused():
-        is_text = arrow_types.shape_of(array.type) == "string"
-        found = array.to_numpy(zero_copy_only=False) if is_text else cells.restore(array.to_pylist(), plan["cells"])
+    with collector_paused():
+        # Arrow makes these faster, and they need no mending.
+        is_simple = arrow_types.shape_of(array.type) in ("string", "date")
+        found = _simple_objects(array) if is_simple else restore(to_python(array), plan["cells"])
     if "dtype" in plan:
         found = [None if cell is None else numpy.array(cell, plan["dtype"]) for cell in found]
-    values = found if is_text else numpy.fromiter(found, object, len(found))
+    values = found if is_simple else numpy.fromiter(found, object, len(found))
     if any(plan["nulls"]):
         values[array.is_null().to_numpy(zero_copy_only=False)] = numpy.array(_nulls(), object)[plan["nulls"]]
     return _pandas().Series(values, dtype=object, copy=False)
+
+
+def _simple_objects(array: Any) -> Any:
+    if parquet.pyarrow().types.is_date(array.type):
+        return array.to_pandas(date_as_object=True).to_numpy(copy=True)
+    return array.to_numpy(zero_copy_only=False)
 
 
 def pack_small(index: Any, name: str) -> Plan:

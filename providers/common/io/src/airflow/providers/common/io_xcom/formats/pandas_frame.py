@@ -26,7 +26,7 @@ def _write(frame: Any, file: BinaryIO, _attach: Attach) -> Written:
     pd, pa = _pandas(), parquet.pyarrow()
     if type(frame) is not pd.DataFrame:
         raise UnstorableValueError(f"value is a {type(frame).__name__}. Push pandas.DataFrame(...) of it.")
-    labels = [str(label) for label in frame.columns]
+    labels = list(map(str, frame.columns.tolist()))
     if len(set(labels)) < len(labels):
         raise parquet.refused(next(name for name in labels if labels.count(name) > 1), "its name is used twice")
     index = frame.index
@@ -41,7 +41,7 @@ def _write(frame: Any, file: BinaryIO, _attach: Attach) -> Written:
         "attrs": frame.attrs,
         "duplicate_labels": frame.flags.allows_duplicate_labels,
     }
-    metadata = {_METADATA_KEY: _pack(facts)} | _metadata_for_pandas(frame, names, converted, levels)
+    metadata = {_METADATA_KEY: _pack(facts)} | _metadata_for_pandas(frame, names, series, converted)
     table = pa.Table.from_arrays([array for array, _ in converted], names=names, metadata=metadata)
     return parquet.write(table.schema, [table], file)
 
@@ -66,7 +66,7 @@ def _axis(index: Any, *, labels: bool) -> dict[str, Any]:
     return facts
 
 
-def _metadata_for_pandas(frame: Any, names: list[str], converted: list[Any], levels: list[Any]) -> dict[bytes, bytes]:
+def _metadata_for_pandas(frame: Any, names: list[str], series: list[Any], converted: list[Any]) -> dict[bytes, bytes]:
     """Describe the index and dtypes in the way that other readers expect."""
     index = frame.index
     descriptors: list[Any] = [*names[frame.shape[1] :]] or [
@@ -80,10 +80,10 @@ def _metadata_for_pandas(frame: Any, names: list[str], converted: list[Any], lev
     ]
     with warnings.catch_warnings(action="ignore"):
         metadata: dict[bytes, bytes] = library("pyarrow.pandas_compat", "pandas").construct_metadata(
-            [column for _, column in frame.items()] + levels,
+            series,
             _pandas().DataFrame(columns=frame.columns) if frame.attrs else frame,
             names[: frame.shape[1]],
-            levels or [index],
+            series[frame.shape[1] :] or [index],
             descriptors,
             None,
             [array.type for array, _ in converted],

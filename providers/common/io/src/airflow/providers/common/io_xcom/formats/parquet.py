@@ -13,6 +13,7 @@ from airflow.providers.common.io_xcom.formats.base import Format, Source, Writte
 _ROW_GROUP_BYTES = 16 * 2**20
 _BATCH_BYTES = 2**20
 _SAMPLE_ROWS = 16_384
+_FEW_ROWS = 2000
 # The original schema and dictionaries, where Parquet stores a column as another type.
 _SCHEMA_KEY = b"xcom_files.schema"
 
@@ -121,15 +122,15 @@ def _encodings(table: Any) -> dict[str, Any]:
 
     Ids and times are distinct but close together, and their differences are both smaller and faster.
     """
-    if len(table) < 4 * _SAMPLE_ROWS:
+    names = table.column_names
+    if len(table) < _FEW_ROWS or len(set(names)) < len(names) or any(kind.num_fields for kind in table.schema.types):
         return {}
+    rows = min(_SAMPLE_ROWS, len(table) // 4)
     types, repeated, by_difference = pyarrow().types, [], {}
-    for field, sample in zip(table.schema, table.slice(0, _SAMPLE_ROWS).columns, strict=True):
-        if field.type.num_fields or table.column_names.count(field.name) > 1:
-            return {}
+    for field, sample in zip(table.schema, table.slice(0, rows).columns, strict=True):
         is_counted = types.is_signed_integer(field.type) or types.is_timestamp(field.type)
         is_simple = is_counted or str(field.type) in ("float", "double", "string", "large_string")
-        if not is_simple or len(sample.unique()) < 0.95 * _SAMPLE_ROWS:
+        if not is_simple or len(sample.unique()) < 0.95 * rows:
             repeated.append(field.name)
         elif is_counted:
             by_difference[field.name] = "DELTA_BINARY_PACKED"

@@ -9,9 +9,10 @@ from typing import Any, BinaryIO
 
 from airflow.providers.common.io_xcom.errors import UnstorableValueError
 from airflow.providers.common.io_xcom.exact import codec, notes
-from airflow.providers.common.io_xcom.exact.columns import Column, items_of
+from airflow.providers.common.io_xcom.exact.collector import collector_paused
+from airflow.providers.common.io_xcom.exact.columns import Column, items_of, types_of
 from airflow.providers.common.io_xcom.exact.lowering import Attach
-from airflow.providers.common.io_xcom.formats import cells, json_lines, parquet
+from airflow.providers.common.io_xcom.formats import cells, cells_restoring, json_lines, parquet
 from airflow.providers.common.io_xcom.formats.base import Source, Written
 from airflow.providers.common.io_xcom.formats.record_stream import RecordStream
 
@@ -22,7 +23,7 @@ def _write(batches: Callable[[], Iterable[Column]], file: BinaryIO) -> Written:
     """Go through the records twice, because Parquet needs its schema before its first row."""
     pa, row_cells, plans = parquet.pyarrow(), cells.Cells("(the rows)"), notes.NotesWriter()
     for batch in batches():
-        if odd := [type(row).__name__ for row in batch if type(row) is not dict]:
+        if odd := sorted(cls.__name__ for cls in types_of(batch) - {dict}):
             raise UnstorableValueError(f"value has a {odd[0]} among its rows. Parquet takes dicts; use 'jsonl'.")
         plans.add([len(batch), row_cells.note(batch)])
     row_type = row_cells.arrow_type()
@@ -32,7 +33,7 @@ def _write(batches: Callable[[], Iterable[Column]], file: BinaryIO) -> Written:
 
 
 def _write_list(records: list[Any], file: BinaryIO, _attach: Attach) -> Written:
-    with codec.collector_paused():
+    with collector_paused():
         return _write(lambda: (records[n : n + _BATCH_ROWS] for n in range(0, len(records), _BATCH_ROWS)), file)
 
 
@@ -49,13 +50,14 @@ def _write_stream(records: Iterable[Any], file: BinaryIO, _attach: Attach) -> Wr
 
 
 def _batches(source: Source) -> Iterator[Column]:
-    rows = chain.from_iterable(batch.to_pylist() for batch in parquet.Reader(source.open()).batches(_BATCH_ROWS))
+    batches = parquet.Reader(source.open()).batches(_BATCH_ROWS)
+    rows = chain.from_iterable(cells_restoring.to_python(batch.to_struct_array()) for batch in batches)
     for count, plan in notes.entries(source.notes):
-        yield cells.restore(list(islice(rows, count)), plan)
+        yield cells_restoring.restore(list(islice(rows, count)), plan)
 
 
 def _read_list(source: Source) -> Column:
-    with codec.collector_paused():
+    with collector_paused():
         return items_of(_batches(source))
 
 
