@@ -30,9 +30,9 @@ class Cells:
         self._whole_digits = self._scale = self._lowest = self._highest = 0
         self._children: dict[str, Cells] = {}
 
-    def note(self, values: Column) -> Plan:
+    def note(self, values: Column, known_types: set[type] | None = None) -> Plan:
         """Check a batch, and return the plan that ``restore`` needs for it."""
-        types = columns.types_of(values)
+        types = set(known_types or columns.types_of(values))
         if type(None) in types:
             types.remove(type(None))
             values = columns.without_none(values)

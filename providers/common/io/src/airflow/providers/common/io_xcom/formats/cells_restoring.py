@@ -51,18 +51,19 @@ def _needs_converting(kind: Any) -> bool:
     return _name_of(kind) in _FROM_ARROW or any(map(_needs_converting, children))
 
 
-def _texts(array: Any) -> Column:
-    return cast("Column", array.cast("string").to_pylist())
-
-
 def _microseconds(array: Any) -> Column:
     return cast("Column", array.cast("int64").to_pylist())
 
 
-def _dates(array: Any) -> Column:
-    encoded = array.dictionary_encode()
-    distinct = list(map(date.fromisoformat, _texts(encoded.dictionary)))
-    return list(map(distinct.__getitem__, encoded.indices.to_pylist()))
+def _parsed(parse: Callable[[str], Any]) -> Callable[[Any], Column]:
+    """Build each distinct value once: days and prices repeat."""
+
+    def convert(array: Any) -> Column:
+        encoded = array.dictionary_encode()
+        distinct = list(map(parse, encoded.dictionary.cast("string").to_pylist()))
+        return list(map(distinct.__getitem__, encoded.indices.to_pylist()))
+
+    return convert
 
 
 def _durations(microseconds: Column) -> Column:
@@ -71,11 +72,11 @@ def _durations(microseconds: Column) -> Column:
 
 # By the first word of Arrow's name for the type.
 _FROM_ARROW: dict[str, Callable[[Any], Column]] = {
-    "date32": _dates,
-    "decimal128": lambda array: list(map(Decimal, _texts(array))),
+    "date32": _parsed(date.fromisoformat),
+    "decimal128": _parsed(_EXACT.create_decimal),
     "duration": lambda array: _durations(_microseconds(array)),
     "extension": lambda array: msgspec.convert(array.storage.to_pylist(), list[UUID]),
-    "time64": lambda array: list(map(time.fromisoformat, _texts(array))),
+    "time64": _parsed(time.fromisoformat),
     "timestamp": _microseconds,
 }
 

@@ -139,17 +139,20 @@ def _objects(column: Any, name: str) -> tuple[Any, Plan]:
         nulls = [kinds.get(type(null), -1) for null in values[missing]]
         if -1 in nulls:
             raise parquet.refused(name, f"it has {values[missing][nulls.index(-1)]!r} as a null")
-        cell_list = numpy.where(missing, None, values).tolist() if any(nulls) else cell_list
+        if any(nulls):
+            cell_list = numpy.where(missing, None, values).tolist()
+            types = columns.types_of(cell_list)
     plan: Plan = {"nulls": nulls[:1] if len(set(nulls)) == 1 else nulls}
     if numpy.ndarray in types:
         present = columns.without_none(cell_list)
         if len({(type(cell), getattr(cell, "dtype", None), numpy.ndim(cell)) for cell in present}) > 1:
             raise parquet.refused(name, "its arrays differ in dtype or dimensions")
         cell_list = [None if cell is None else cell.tolist() for cell in cell_list]
+        types = columns.types_of(cell_list)
         plan["dtype"] = present[0].dtype.str
     learned = cells.Cells(name, depth=1)
     with collector_paused():
-        plan |= {"kind": "objects", "cells": learned.note(cell_list)}
+        plan |= {"kind": "objects", "cells": learned.note(cell_list, types)}
     return learned.to_arrow(cell_list), plan
 
 
