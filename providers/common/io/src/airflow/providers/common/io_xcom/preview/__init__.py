@@ -7,18 +7,17 @@ verified. Checksums cover whole blocks, so of a larger one only the size is.
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import BinaryIO
 
 from airflow.providers.common.io_xcom import compression, store
 from airflow.providers.common.io_xcom.errors import SettingError, XComFileError
-from airflow.providers.common.io_xcom.filesystems import locate
 from airflow.providers.common.io_xcom.preview import json_start, npy_start, parquet_start, raw_start
 from airflow.providers.common.io_xcom.preview.bounded import MAX_READ_BYTES, OverBudgetError, opened
 from airflow.providers.common.io_xcom.preview.cells import Preview
 from airflow.providers.common.io_xcom.reading import FileSource
 from airflow.providers.common.io_xcom.reference import Reference
 from airflow.providers.common.io_xcom.sql.duckdb_types import type_name
-from airflow.providers.common.io_xcom.store import Fingerprint, StoredFile
 
 _BY_FORMAT: dict[str, Callable[[BinaryIO, int], Preview]] = {
     "json": json_start.document,
@@ -36,11 +35,10 @@ def preview(reference: Reference, limit: int) -> Preview:
         raise ValueError(f"A preview cannot have {limit} rows. Ask for 0 or more.")
     if reference.format not in _BY_FORMAT:
         return Preview(note=f"This release cannot show the format {reference.format!r}.")
-    size, checksum = reference.size, reference.checksum
-    known = None if size is None or checksum is None else Fingerprint(size, checksum)
-    stored = StoredFile(locate(reference), reference.xcom, known)
+    # A preview has no use for details, so do not fetch those that are in the store.
+    stored = FileSource(replace(reference, sidecar=None)).file
     try:
-        with opened(stored, known) as file:
+        with opened(stored, reference.size) as file:
             try:
                 content = compression.wrap(reference.compression, file, "rb") if reference.compression else file
                 return _BY_FORMAT[reference.format](content, limit)

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import Any, BinaryIO
 
 from airflow.providers.common.io_xcom.filesystems import resolve
-from airflow.providers.common.io_xcom.store import Fingerprint, StoredFile
+from airflow.providers.common.io_xcom.store import StoredFile
 
 MAX_READ_BYTES = 32 * 2**20
 REQUEST_BYTES = 64 * 2**10
@@ -46,16 +46,16 @@ class _Budgeted(io.RawIOBase):
 
 
 @contextmanager
-def opened(stored: StoredFile, known: Fingerprint | None) -> Iterator[BinaryIO]:
-    if known and known.size <= _VERIFIED_BYTES:
+def opened(stored: StoredFile, size: int | None) -> Iterator[BinaryIO]:
+    if size is not None and size <= _VERIFIED_BYTES:
         yield io.BytesIO(stored.read())
         return
     fs, path = resolve(stored.location)
     # fsspec's own cache would read far ahead.
     with fs.open(path, "rb", cache_type="none") as raw:
         file = io.BufferedReader(_Budgeted(raw), REQUEST_BYTES)
-        if known and (found := file.seek(0, io.SEEK_END)) != known.size:
-            raise stored.damaged(f"it has {found:,} bytes, and {known.size:,} were written")
+        if size is not None and (found := file.seek(0, io.SEEK_END)) != size:
+            raise stored.damaged(f"it has {found:,} bytes, and {size:,} were written")
         file.seek(0)
         yield file
 
