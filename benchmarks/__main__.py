@@ -4,7 +4,7 @@ import platform
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks import consumers, streams, tasks, values
+from benchmarks import consumers, startup, streams, tasks, values
 from benchmarks.contenders import PEERS
 from benchmarks.places import Places
 
@@ -16,8 +16,9 @@ SECTIONS = {
     "store_as": streams.chosen_formats,
     "sum": consumers.summing,
     "streams": streams.streaming,
-    "startup": tasks.fresh_process,
-    "tasks": tasks.on_a_stack,
+    "startup": startup.fresh_process,
+    "interfaces": tasks.interfaces,
+    "fan-in": tasks.fan_in,
     "resume": tasks.resuming,
 }
 
@@ -26,7 +27,7 @@ def main():
     parser = argparse.ArgumentParser(prog="scripts/benchmark", description="Print the tables of docs/benchmarks.rst.")
     parser.add_argument("files", nargs="*", type=Path, help="JSON files of your own to add")
     parser.add_argument("--only", nargs="+", choices=SECTIONS, default=list(SECTIONS))
-    parser.add_argument("--value", default="", help="on a folder, only the values whose name matches this pattern")
+    parser.add_argument("--value", default="", help="only the values or formats whose name matches this pattern")
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS), help="those to run besides stock")
     parser.add_argument("--shrink", type=int, default=1, help="divide the sizes by this")
     parser.add_argument("--chart", type=Path, help="write the chart to this PNG file")

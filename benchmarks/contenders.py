@@ -100,11 +100,15 @@ class Dagster:
         logging.disable(logging.INFO)
         self._folder = tempfile.mkdtemp()
         if isinstance(value, polars.DataFrame):
-            self._manager = PolarsParquetIOManager(base_dir=self._folder)
+
+            class ForPolars2(PolarsParquetIOManager):
+                def scan_df_from_path(self, path, context, partition_key=None):
+                    # The manager's own call passes an argument that Polars 2 removed.
+                    return polars.scan_parquet(str(path))
+
+            self._manager = ForPolars2(base_dir=self._folder)
             self._manager.setup_for_execution(dagster.build_init_resource_context())
             kind = dagster.PythonObjectDagsterType(polars.DataFrame)
-            # Its reader passes an argument that Polars 2 removed.
-            self.pull = None
         else:
             manager = dagster.FilesystemIOManager(base_dir=self._folder)
             self._manager = manager.create_io_manager(dagster.build_init_resource_context())

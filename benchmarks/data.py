@@ -7,6 +7,8 @@ from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
 
+from benchmarks import unseen
+
 START = datetime(2026, 1, 1, tzinfo=UTC)
 
 
@@ -62,6 +64,19 @@ def query_rows(count):
     return [(n, uuid.UUID(int=n), date(2026, 1, 1 + n % 28), Decimal(n) / 4, None) for n in range(count)]
 
 
+def wide_rows(count):
+    draw = random.Random(8)
+    cells = (draw.random, lambda: draw.randrange(999), lambda: draw.choice([None, "yes", "no"]))
+    return [{f"column{n}": cells[n % 3]() for n in range(120)} for _ in range(count)]
+
+
+def object_frame(count):
+    """What ``read_sql`` returns."""
+    import pandas
+
+    return pandas.DataFrame([{"day": row["at"].date(), "total": row["total"]} for row in typed_records(count)])
+
+
 def pandas_frame(count):
     import numpy
     import pandas
@@ -110,12 +125,15 @@ BUILDERS = {
     "records by id": lambda count: {f"id{record['id']}": record for record in nested_records(count)},
     "list of ids": lambda count: [f"order-{n:09}" for n in range(count)],
     "list of floats": lambda count: _array(count).tolist(),
+    "wide rows": wide_rows,
+    "columns of short values": lambda count: {"id": list(range(count)), "code": [f"x{n}" for n in range(count)]},
+    "frame of dates and decimals": object_frame,
     "pandas frame": pandas_frame,
     "Polars frame": _polars_frame,
     "Arrow table": _arrow_table,
     "NumPy array": _array,
     "bytes": lambda count: random.Random(7).randbytes(count),
-}
+} | unseen.BUILDERS
 
 SMALL = {
     "a number": 42,

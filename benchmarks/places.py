@@ -6,13 +6,14 @@ from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
 
-from support.dag_runs import OUR_BACKEND
+from support.dag_runs import OUR_BACKEND, STOCK_BACKEND
 from support.processes import LOOPBACK, free_port
 from support.proxy import S3Proxy
 from support.s3 import s3_client, s3_connection
 from support.servers import SeaweedFS
 
 BUCKET = "benchmark"
+BACKENDS = {"ours": OUR_BACKEND, "stock": STOCK_BACKEND, "default": "airflow.sdk.bases.xcom.BaseXCom"}
 
 
 class Places(ExitStack):

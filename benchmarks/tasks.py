@@ -1,106 +1,88 @@
-"""Whole tasks: in a fresh process, and on a real scheduler and API server."""
+"""Real tasks and commands, on a scheduler and an API server."""
 
-import os
-import resource
-import subprocess
-import sys
+import re
 import time
-from collections import defaultdict
 from pathlib import Path
 
-from benchmarks.report import ratio, table
-from support.dag_runs import OUR_BACKEND, STOCK_BACKEND
+from benchmarks.formats import FORMATS, SMALL
+from benchmarks.places import BACKENDS
+from benchmarks.report import figure, ratio, table
 from support.outcomes import Outcomes
 from support.stack import Stack
 
-_BACKENDS = {"ours": OUR_BACKEND, "stock": STOCK_BACKEND, "default": "airflow.sdk.bases.xcom.BaseXCom"}
-_THRESHOLD = 10_000
-
-# What a task's process does with XComs, from its first import to its first push and pull.
-_TASK = """
-import sys, types
-from airflow.sdk.execution_time import task_runner
-from airflow.sdk.plugins_manager import integrate_macros_plugins
-integrate_macros_plugins()
-value = [{"id": n, "name": "text"} for n in range(int(sys.argv[1]))]
-row = task_runner.XCom.serialize_value(value, key="k", dag_id="d", run_id="r", task_id="t")
-assert task_runner.XCom.deserialize_value(types.SimpleNamespace(value=row)) == value
-"""
+_STORES = ("folder", "S3")
+_MOVING = ("TaskFlow produce", "TaskFlow consume", "xcom_push", "xcom_pull", "mapped xcom_pull")
+_HANDING = (
+    *("get_path", "xcom_path", "xcom_paths", "mapped xcom_paths"),
+    *("xcom_table", "xcom_spark_schema", "xcom_url", "xcom-files show"),
+)
+_COMMANDS = ("dags list", "xcom-files check", "xcom-files ls", "xcom-files check --verify", "xcom-files clean --yes")
 
 
-def _process_cpu(env, records):
-    def used():
-        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-
-    before = used()
-    subprocess.run([sys.executable, "-c", _TASK, str(records)], env=os.environ | env, check=True)
-    return used() - before
-
-
-def fresh_process(places, options):
-    rows = []
-    for label, store, records in (("small", "S3", 1), ("file", "folder", 1000), ("file", "S3", 1000)):
-        times = defaultdict(list)
-        for _ in range(max(2, 7 // options.shrink)):
-            for who, backend in _BACKENDS.items():
-                times[who].append(_process_cpu(places.env(store, threshold=_THRESHOLD, backend=backend), records))
-        ours, stock, default = (min(times[who]) for who in _BACKENDS)
-        rows.append([label, store, ours * 1000, stock * 1000, default * 1000 if records == 1 else None])
-    table("A fresh process, CPU ms", ["Value", "Store", "Ours", "Stock", "Default backend"], rows)
-
-
-def _stack(places, name, settings):
-    home = places.root / name
-    settings = settings | {"AIRFLOW_HOME": str(home), "AIRFLOW__LOGGING__LOGGING_LEVEL": "INFO"}
-    settings |= {
+def _stack(places, name, store, who="ours"):
+    home = places.root / f"{name}-{store}-{who}".replace(" ", "-")
+    settings = places.env(store, threshold=10_000, backend=BACKENDS[who]) | {
+        "AIRFLOW_HOME": str(home),
         "AIRFLOW__CORE__PARALLELISM": "2",
+        "AIRFLOW__LOGGING__LOGGING_LEVEL": "INFO",
+        "AIRFLOW__XCOM_FILES__DEPLOYMENT": home.name,
         "OUTCOMES": str(home / "outcomes"),
-        "RECORDS": "1",
-        "FILES": "1",
-    } | settings
+    }
     return Stack(home, Path(__file__).parent / "dags", settings)
 
 
-def _timings(stack, dag_id):
-    run_id = stack.run(dag_id, timeout=900)
-    durations = {ti["task_id"]: ti["duration"] for ti in stack.task_instances(dag_id, run_id)}
-    times = {f"TaskFlow {name}, whole task": durations[name] for name in ("produce", "consume") if name in durations}
-    files = sorted((stack.home / "outcomes").iterdir(), key=lambda file: file.stat().st_mtime_ns)
-    return run_id, times | {file.name: Outcomes(file.parent)[file.name] for file in files}
+def _command_seconds(stack, command):
+    start = time.perf_counter()
+    if (done := stack.cli(*command.split())).returncode:
+        raise RuntimeError(f"airflow {command} failed: {done.stdout}{done.stderr}")
+    return time.perf_counter() - start
 
 
-def _command_times(stack, run_id):
-    commands = {
-        "airflow dags list (for scale)": ["dags", "list"],
-        "xcom-files check": ["xcom-files", "check"],
-        "xcom-files ls": ["xcom-files", "ls"],
-        "xcom-files show, large": ["xcom-files", "show", "interfaces", "produce", run_id],
-        "xcom-files clean": ["xcom-files", "clean", "--yes"],
-    }
-    for name, command in commands.items():
-        start = time.perf_counter()
-        if (done := stack.cli(*command)).returncode:
-            raise RuntimeError(f"{name} failed: {done.stdout}{done.stderr}")
-        yield name, time.perf_counter() - start
+def _timings(stack, who, conf):
+    run_id = stack.run("interfaces", conf=conf, timeout=900)
+    times, instances = Outcomes(stack.home / "outcomes")["timings"], stack.task_instances("interfaces", run_id)
+    for name in ("produce", "consume"):
+        times[f"TaskFlow {name}"] = min(ti["duration"] for ti in instances if ti["task_id"] == name)
+    if who == "ours":
+        times["xcom-files show"] = _command_seconds(stack, f"xcom-files show interfaces produce {run_id} --map-index 0")
+    return times
 
 
-def on_a_stack(places, options):
-    sizes = {"RECORDS": str(200_000 // options.shrink), "FILES": str(max(2, 60 // options.shrink))}
-    times = {"ours": {}, "stock": {}}
-    for who, found in times.items():
-        for store, dag_id in (("S3", "interfaces"), ("slow S3", "fan_in")):
-            env = places.env(store, threshold=_THRESHOLD, backend=_BACKENDS[who]) | sizes
-            with _stack(places, f"{who}-{dag_id}", env | {"AIRFLOW__XCOM_FILES__DEPLOYMENT": dag_id}) as stack:
-                run_id, timings = _timings(stack, dag_id)
-                found |= timings
-                if (who, dag_id) == ("ours", "interfaces"):
-                    found |= _command_times(stack, run_id)
-    rows = ([name, ours * 1000, ratio(times["stock"].get(name), ours)] for name, ours in times["ours"].items())
-    table(
-        f"In real tasks on S3; large is {int(sizes['RECORDS']):,} records",
-        ["Interface", "Wall ms", "Beside stock"],
-        rows,
-    )
+def _milliseconds(ours, stock, name):
+    beside = f" ({ratio(stock[name], ours[name])})" if name in stock else ""
+    return figure(ours[name] * 1000) + beside if name in ours else ""
+
+
+def interfaces(places, options):
+    times, commands = {"ours": {}, "stock": {}}, {}
+    sizes = {name: (SMALL, max(entry.large // options.shrink, 2 * SMALL)) for name, entry in FORMATS.items()}
+    cases = [(name, count) for name in FORMATS if re.search(options.value, name) for count in sizes[name]]
+    for store in _STORES:
+        # Both are up together and take turns, so that they meet the same noise.
+        with _stack(places, "interfaces", store) as ours, _stack(places, "interfaces", store, "stock") as stock:
+            for name, count in cases:
+                conf = {"store": store, "format": name, "count": count}
+                times["ours"][store, name, count] = _timings(ours, "ours", conf)
+                if FORMATS[name].stock_takes:
+                    times["stock"][store, name, count] = _timings(stock, "stock", conf)
+            commands[store] = [_command_seconds(ours, command) * 1000 for command in _COMMANDS]
+    for title, names in (("Moving the value", _MOVING), ("Handing over the file", _HANDING)):
+        rows = (
+            [*case, *(_milliseconds(ours, times["stock"].get(case, {}), name) for name in names)]
+            for case, ours in times["ours"].items()
+        )
+        table(f"{title}, wall ms", ["Store", "Format", "Rows", *names], rows)
+    table("Commands, wall ms", ["Store", *_COMMANDS], ([store, *found] for store, found in commands.items()))
+
+
+def fan_in(places, options):
+    count, times = max(2, 60 // options.shrink), {}
+    for who in ("ours", "stock"):
+        with _stack(places, "fan-in", "slow S3", who) as stack:
+            stack.run("fan_in", conf={"count": count}, timeout=900)
+            times[who] = Outcomes(stack.home / "outcomes")["timings"]
+    cells = [_milliseconds(times["ours"], times["stock"], name) for name in times["ours"]]
+    table("A wide fan-in, wall ms", ["Indexes", *times["ours"]], [[count, *cells]])
 
 
 def resuming(places, options):
@@ -110,7 +92,7 @@ def resuming(places, options):
         plain, resumed, *rest = Outcomes(stack.home / "outcomes")["extract"]
         return [pages, seconds * 1000, plain, resumed, f"{resumed / plain:.2f}x" if seconds else "", *rest]
 
-    with _stack(places, "resume", places.env("S3")) as stack:
+    with _stack(places, "resume", "S3") as stack:
         rows = [run(stack, *case) for case in ((100, 0.1), (100, 0), (1000, 0), (10_000, 0))]
     header = ["Pages", "Fetch ms", "Generator s", "resumable s", "Time taken", "Generator MB", "resumable MB"]
     table("Extracts of 100 records a page, on S3", [*header, "Checkpoint bytes"], rows)

@@ -18,6 +18,12 @@ SIZES = {
     "records by id": 100_000,
     "list of ids": 2_000_000,
     "list of floats": 2_000_000,
+    "wide rows": 10_000,
+    "columns of short values": 1_000_000,
+    "tickets": 200_000,
+    "links": 200_000,
+    "trips frame": 1_000_000,
+    "frame of dates and decimals": 200_000,
     "pandas frame": 2_000_000,
     "Polars frame": 2_000_000,
     "Arrow table": 2_000_000,
@@ -37,8 +43,7 @@ def _round_trips(name, count, peers):
     def round_trip(who, entrant):
         cost, handle = once(lambda: entrant.push(value))
         costs[who, "push"].append(cost)
-        if entrant.pull:
-            costs[who, "pull"].append(cost := once(lambda: entrant.pull(handle))[0])
+        costs[who, "pull"].append(cost := once(lambda: entrant.pull(handle))[0])
         if who in ("ours", "stock"):
             sizes[who] = handle["__data__"]["size"] if who == "ours" else _size_of(handle)
         entrant.remove(handle)
@@ -89,15 +94,16 @@ def _cases(options, names):
     return [(name, max(SIZES[name] // options.shrink, 1000)) for name in names]
 
 
+def _results(env, options, cases, peers=()):
+    chosen = (case for case in cases if re.search(options.value, case[0]))
+    return [(_label(*case), in_fresh_process(env, _round_trips, *case, peers)) for case in chosen]
+
+
 def on_a_folder(places, options):
     cases = _cases(options, SIZES)
     cases[1:1] = [("nested records", cases[0][1] // 10), ("nested records", 100)]
     cases += [("pandas frame", 100), *((str(file), 0) for file in options.files)]
-    results = [
-        (_label(*case), in_fresh_process(places.env(), _round_trips, *case, options.peers))
-        for case in cases
-        if re.search(options.value, case[0])
-    ]
+    results = _results(places.env(), options, cases, options.peers)
     _beside_stock("On a folder", results)
     table(
         "Beside the peers, on a folder",
@@ -111,14 +117,14 @@ def on_a_folder(places, options):
 
 
 def on_s3(places, options):
-    cases = [*_cases(options, ["nested records", "typed records", "pandas frame", "bytes"]), ("nested records", 100)]
-    results = ((_label(*case), in_fresh_process(places.env("S3"), _round_trips, *case, [])) for case in cases)
-    _beside_stock("On S3", results)
+    names = ["nested records", "typed records", "tickets", "trips frame", "pandas frame", "NumPy array", "bytes"]
+    cases = [*_cases(options, names), ("nested records", 100), ("pandas frame", 100)]
+    _beside_stock("On S3", _results(places.env("S3"), options, cases))
 
 
 def compressed(places, options):
     env, cases = places.env(compression="gzip"), _cases(options, ["nested records", "events in an envelope"])
-    _beside_stock("With gzip", ((_label(*case), in_fresh_process(env, _round_trips, *case, [])) for case in cases))
+    _beside_stock("With gzip", _results(env, options, cases))
 
 
 def _microseconds(action):

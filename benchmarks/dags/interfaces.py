@@ -1,56 +1,74 @@
-"""Each interface that a Dag uses, timed inside real tasks. Each task returns nothing but its timings."""
+"""Each interface that a Dag uses, timed inside real tasks. A run's configuration names the format and the size."""
 
-import os
-import statistics
+import itertools
 import time
+from functools import partial
 
 from airflow.sdk import DAG, task
 from airflow.sdk.execution_time.xcom import XCom
 from benchmarks import data
+from benchmarks.formats import FORMATS
 
 from support.outcomes import record
 
-RECORDS, FILES = int(os.environ["RECORDS"]), int(os.environ["FILES"])
 IS_OURS = hasattr(XCom, "get_path")
+SHARDS = 3
 
 
-def timed(name, action, rounds=5):
+def least_seconds(action):
+    """Repeat for about a second, and at least three times."""
     times = []
-    for _ in range(rounds):
+    while len(times) < 3 or (sum(times) < 1 and len(times) < 31):
         start = time.perf_counter()
         action()
         times.append(time.perf_counter() - start)
-    record(name, statistics.median(times))
+    return min(times)
+
+
+def handed_over(conf, value):
+    return FORMATS[conf["format"]].hand_over(value) if IS_OURS else value
+
+
+def lookups(ti, macros, conf):
+    which = {"task_id": ti.task_id, "key": "0"}
+    names = ["xcom_path", "xcom_paths", *["xcom_url"] * (conf["store"] == "S3")]
+    names += ["xcom_table"] * FORMATS[conf["format"]].is_table + ["xcom_spark_schema"] * ("json" in conf["format"])
+    actions = {name: partial(getattr(macros.common_io, name), ti, **which) for name in names}
+    return actions | {
+        "get_path": partial(XCom.get_path, dag_id=ti.dag_id, run_id=ti.run_id, **which),
+        "mapped xcom_paths": partial(macros.common_io.xcom_paths, ti, "produce"),
+    }
 
 
 with DAG("interfaces", max_active_tasks=1):
 
     @task
-    def produce():
-        return list(data.nested_records(RECORDS))
+    def produce(shard, dag_run=None):
+        return handed_over(dag_run.conf, FORMATS[dag_run.conf["format"]].build(dag_run.conf["count"]))
 
     @task
-    def consume(records):
-        return len(records)
+    def consume(value, dag_run=None):
+        FORMATS[dag_run.conf["format"]].use(value)
 
     @task
-    def push_and_pull(ti=None, macros=None):
-        values = {"small": {"rows": 3}, "100 records": list(data.nested_records(100))}
-        values["large"] = list(data.nested_records(RECORDS))
-        for size, value in values.items():
-            keys = (f"{size} {n}" for n in range(99))
-            rounds = 3 if size == "large" else 31
-            timed(f"xcom_push, {size}", lambda: ti.xcom_push(next(keys), value), rounds)  # noqa: B023
-            timed(f"xcom_pull, {size}", lambda: ti.xcom_pull(ti.task_id, key=f"{size} 0"), rounds)  # noqa: B023
-        for size in ("100 records", "large") if IS_OURS else ():
-            which = {"key": f"{size} 0", "task_id": ti.task_id}
-            timed(f"get_path, {size}", lambda: XCom.get_path(dag_id=ti.dag_id, run_id=ti.run_id, **which), 31)  # noqa: B023
-            for name in ("xcom_path", "xcom_paths", "xcom_table", "xcom_url", "xcom_spark_schema"):
-                timed(f"{name}, {size}", lambda: getattr(macros.common_io, name)(ti, **which), 31)  # noqa: B023
+    def measure(ti=None, dag_run=None, macros=None):
+        conf, keys = dag_run.conf, map(str, itertools.count())
+        value, use = FORMATS[conf["format"]].build(conf["count"]), FORMATS[conf["format"]].use
+        actions = {
+            "xcom_push": lambda: ti.xcom_push(next(keys), handed_over(conf, value)),
+            "xcom_pull": lambda: use(ti.xcom_pull(ti.task_id, key="0")),
+            "mapped xcom_pull": lambda: list(map(use, ti.xcom_pull("produce"))),
+        }
+        actions |= lookups(ti, macros, conf) if IS_OURS else {}
+        record("timings", {name: least_seconds(action) for name, action in actions.items()})
 
-    consume(produce()) >> push_and_pull()
+    consume.expand(value=produce.expand(shard=list(range(SHARDS)))) >> measure()
 
 with DAG("fan_in"):
+
+    @task
+    def numbers(dag_run=None):
+        return list(range(dag_run.conf["count"]))
 
     @task
     def shard(n):
@@ -58,8 +76,9 @@ with DAG("fan_in"):
 
     @task
     def gather(ti=None, macros=None):
-        timed(f"xcom_pull of {FILES} indexes", lambda: ti.xcom_pull("shard"))
+        actions = {"xcom_pull": ti.xcom_pull}
         for name in ("xcom_paths", "xcom_table") if IS_OURS else ():
-            timed(f"{name} of {FILES} indexes", lambda: getattr(macros.common_io, name)(ti, "shard"))  # noqa: B023
+            actions[name] = partial(getattr(macros.common_io, name), ti)
+        record("timings", {name: least_seconds(partial(action, "shard")) for name, action in actions.items()})
 
-    shard.expand(n=list(range(FILES))) >> gather()
+    shard.expand(n=numbers()) >> gather()
