@@ -6,7 +6,7 @@ import asyncio
 from concurrent.futures import Future
 from typing import Any
 
-PART_SIZE = 8 * 2**20
+PART_SIZE = 5 * 2**20
 # S3 takes 10,000 parts, so the last ones are larger.
 _SMALL_PARTS = 8000
 _LARGE_PART_SIZE = 64 * 2**20
