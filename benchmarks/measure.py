@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import mmap
 import multiprocessing
 import os
 import re
@@ -22,10 +23,19 @@ def _kilobytes(field):
     return int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1])
 
 
-def once(action):
+def _touch_free_memory(megabytes):
+    """A virtual machine hands idle pages back to its host, and whoever used them next would pay for that."""
+    with mmap.mmap(-1, int(megabytes + 1) * 2**20, flags=mmap.MAP_PRIVATE) as pages:
+        pages.madvise(mmap.MADV_HUGEPAGE)
+        pages[:: mmap.PAGESIZE] = bytes(len(pages) // mmap.PAGESIZE)
+
+
+def once(action, needed_megabytes=0):
     """Return the action's cost and its result."""
     gc.collect()
     ctypes.CDLL(None).malloc_trim(0)
+    if needed_megabytes > 10:
+        _touch_free_memory(2 * needed_megabytes)
     # This resets the peak.
     Path("/proc/self/clear_refs").write_text("5")
     before, cpu, wall = _kilobytes("VmRSS"), time.process_time(), time.perf_counter()

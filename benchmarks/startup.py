@@ -1,6 +1,7 @@
 """A task's first push and pull, in a fresh process, where imports dominate."""
 
 import os
+import random
 import resource
 import subprocess
 import sys
@@ -37,8 +38,8 @@ def _process_cpu(env, value):
 def fresh_process(places, options):
     def row(label, store):
         times = defaultdict(list)
-        for _ in range(max(2, 7 // options.shrink)):
-            for who, backend in BACKENDS.items():
+        for _ in range(max(2, 9 // options.shrink)):
+            for who, backend in random.sample(list(BACKENDS.items()), len(BACKENDS)):
                 times[who].append(_process_cpu(places.env(store, threshold=10_000, backend=backend), _VALUES[label]))
         return [label, store, *(min(times[who]) * 1000 for who in BACKENDS)]
 

@@ -41,9 +41,10 @@ def _round_trips(name, count, peers):
     costs, sizes = defaultdict(list), {}
 
     def round_trip(who, entrant):
-        cost, handle = once(lambda: entrant.push(value))
+        needed = max((cost.megabytes for found in costs.values() for cost in found), default=0)
+        cost, handle = once(lambda: entrant.push(value), needed)
         costs[who, "push"].append(cost)
-        costs[who, "pull"].append(cost := once(lambda: entrant.pull(handle))[0])
+        costs[who, "pull"].append(cost := once(lambda: entrant.pull(handle), needed)[0])
         if who in ("ours", "stock"):
             sizes[who] = handle["__data__"]["size"] if who == "ours" else _size_of(handle)
         entrant.remove(handle)
