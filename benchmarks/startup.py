@@ -1,8 +1,6 @@
 """A task's first push and pull, in a fresh process, where imports dominate."""
 
 import os
-import random
-import resource
 import subprocess
 import sys
 from collections import defaultdict
@@ -10,14 +8,18 @@ from collections import defaultdict
 from benchmarks.places import BACKENDS
 from benchmarks.report import table
 
+# The start varies by more than a backend adds to it, so the two are timed apart.
 _TASK = """
-import types
+import pkgutil, time, types
 from airflow.sdk.execution_time import task_runner
 from airflow.sdk.plugins_manager import integrate_macros_plugins
 integrate_macros_plugins()
 value = {value}
-row = task_runner.XCom.serialize_value(value, key="k", dag_id="d", run_id="r", task_id="t")
-assert len(task_runner.XCom.deserialize_value(types.SimpleNamespace(value=row))) == len(value)
+start = time.process_time()
+backend = pkgutil.resolve_name("{backend}")
+row = backend.serialize_value(value, key="k", dag_id="d", run_id="r", task_id="t")
+assert len(backend.deserialize_value(types.SimpleNamespace(value=row))) == len(value)
+print(start, time.process_time() - start)
 """
 _VALUES = {
     "one record": '[{"id": 1, "name": "text"}]',
@@ -26,22 +28,22 @@ _VALUES = {
 }
 
 
-def _process_cpu(env, value):
-    def used():
-        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-
-    before = used()
-    subprocess.run([sys.executable, "-c", _TASK.format(value=value)], env=os.environ | env, check=True)
-    return used() - before
+def _milliseconds(env, value, backend):
+    script = _TASK.format(value=value, backend=backend)
+    output = subprocess.check_output([sys.executable, "-c", script], env=os.environ | env)
+    return [float(seconds) * 1000 for seconds in output.split()[-2:]]
 
 
 def fresh_process(places, options):
     def row(label, store):
-        times = defaultdict(list)
-        for _ in range(max(2, 9 // options.shrink)):
-            for who, backend in random.sample(list(BACKENDS.items()), len(BACKENDS)):
-                times[who].append(_process_cpu(places.env(store, threshold=10_000, backend=backend), _VALUES[label]))
-        return [label, store, *(min(times[who]) * 1000 for who in BACKENDS)]
+        env = places.env(store, threshold=10_000, backend=BACKENDS["default"])
+        starts, added = [], defaultdict(list)
+        for _ in range(max(2, 4 // options.shrink)):
+            for who, backend in BACKENDS.items():
+                start, work = _milliseconds(env, _VALUES[label], backend)
+                starts.append(start)
+                added[who].append(work)
+        return [label, store, min(starts), *map(min, added.values())]
 
     rows = (row(label, store) for label in _VALUES for store in ("folder", "S3"))
-    table("A fresh process, CPU ms", ["Value", "Store", "Ours", "Stock", "Default backend"], rows)
+    table("A fresh process, CPU ms", ["Value", "Store", "Start", "Ours", "Stock", "Default backend"], rows)

@@ -58,7 +58,13 @@ def _round_trip(kind, size):
 
 def _stream_beside_list(count):
     ours, records = contenders.ours(), list(data.nested_records(count))
-    as_list, as_stream = (best(lambda: ours.push(arrange(records)), 5).cpu for arrange in (lambda r: r, iter))  # noqa: B023
+
+    def cpu(value):
+        cost, row = once(lambda: ours.push(value))
+        ours.remove(row)
+        return cost.cpu
+
+    as_list, as_stream = map(min, zip(*((cpu(records), cpu(iter(records))) for _ in range(9)), strict=True))
     return [count, as_list * 1000, as_stream * 1000, ratio(as_list, as_stream)]
 
 
