@@ -1,4 +1,4 @@
-"""Seeded inputs that the code was never profiled on. One that gets profiled belongs in ``data``."""
+"""Seeded inputs that the code was never tuned on. One that it gets tuned on belongs in ``data``."""
 
 import random
 
