@@ -32,7 +32,7 @@ def to_row(xcom: XComId, value: Any, threshold: int) -> Any:
     """Return the row for a value, having written its files if it needs any."""
     with writing(xcom) as writer:
         if isinstance(value, StoredValue) and (adopted := value.take()):
-            return writer.fitted(replace(adopted, xcom=str(xcom))).to_row()
+            return writer.fitted(adopted).to_row()
         if isinstance(value, StoredValue) or formats.pick(value):
             return writer.fitted(writer.write(value)).to_row()
         return _json_row(writer, value, threshold)
@@ -163,11 +163,12 @@ class Writer:
 
     def fitted(self, reference: Reference) -> Reference:
         """Return the reference as a row may hold it, moving details to the store where they must not stay."""
+        reference = replace(reference, xcom=self._owner)
         texts = {name: json.dumps(detail) for name, detail in reference.details.items()}
         # Keys can be data, and threshold 0 is how a deployment keeps all data out of its database.
         private = ("columns", "notes") if settings().threshold == 0 else ()
         moved = [name for name, text in texts.items() if (name in private and text != "[]") or "\\u0000" in text]
-        room = MAX_ROW_BYTES - len(json.dumps(vars(reference) | {"details": {}})) - 2 * len(reference.path) - 400
+        room = MAX_ROW_BYTES - len(json.dumps(replace(reference, details={}).to_row())) - 2 * len(reference.path) - 300
         for name in sorted(texts.keys() - moved, key=lambda name: len(texts[name])):
             room -= len(texts[name])
             if room < 0:
