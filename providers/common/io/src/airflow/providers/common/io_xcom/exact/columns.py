@@ -76,8 +76,12 @@ def fields_of(dicts: Column, names: set[str], size: int) -> dict[str, Column]:
     return {name: [holder[name] for holder in dicts if name in holder] for name in in_order}
 
 
+def lists_of(items: Iterable[Any], lengths: Iterable[int]) -> Column:
+    return list(map(list, map(islice, repeat(iter(items)), lengths)))
+
+
 def refill_lists(lists: Column, items: Iterable[Any]) -> Column:
-    return list(map(list, map(islice, repeat(iter(items)), map(len, lists))))
+    return lists_of(items, map(len, lists))
 
 
 def refill_dicts(dicts: Column, values: Iterable[Any]) -> Column:

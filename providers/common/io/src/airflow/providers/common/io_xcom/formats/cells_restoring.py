@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from datetime import UTC, date, datetime, time, timedelta, timezone
 from decimal import Context, Decimal
-from itertools import islice, repeat
+from itertools import repeat
 from typing import Any, cast
 from uuid import UUID
 
@@ -37,8 +37,7 @@ def to_python(array: Any) -> Column:
         rows = zip(*map(to_python, array.flatten()), strict=True)
         return list(map(dict, map(zip, repeat([field.name for field in kind]), rows)))
     if pa.types.is_list(kind):
-        items = iter(to_python(array.flatten()))
-        return list(map(list, map(islice, repeat(items), array.value_lengths().to_pylist())))
+        return columns.lists_of(to_python(array.flatten()), array.value_lengths().to_pylist())
     return _FROM_ARROW[_name_of(kind)](array)
 
 
