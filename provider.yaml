@@ -8,7 +8,7 @@ cli:
 - airflow.providers.common.io_xcom.cli.definition.get_cli_commands
 connection-types:
 - connection-type: duckdb_xcom
-  hook-class-name: airflow.providers.common.io_xcom.sql.hook.DuckDBXComHook
+  hook-class-name: airflow.providers.common.io_xcom.tables.hook.DuckDBXComHook
   hook-name: DuckDB with XCom files
 config:
   xcom_files:
@@ -19,4 +19,10 @@ config:
         version_added: 0.1.0
         type: string
         example: prod-eu
+        default: ''
+      formats:
+        description: The import paths of Format objects that store your own types, separated by commas.
+        version_added: 0.2.0
+        type: string
+        example: my_company.xcom_formats.SPARSE_MATRIX
         default: ''

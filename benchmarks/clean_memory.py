@@ -21,8 +21,8 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from airflow.providers.common.io_xcom.names import FileName
 from airflow.providers.common.io_xcom.reference import Reference, XComId
+from airflow.providers.common.io_xcom.storage.names import FileName
 
 DEPLOYMENT = "benchmark"
 KEYS_PER_TASK = 10

@@ -20,7 +20,7 @@ def _sum(way, row):
     import duckdb
 
     from airflow.providers.common.io_xcom.reference import XComId
-    from airflow.providers.common.io_xcom.sql.table import table_expression
+    from airflow.providers.common.io_xcom.tables.table import table_expression
 
     backend, engine = contenders.stock(), duckdb.connect(config={"autoinstall_known_extensions": False})
     backend.pull([])

@@ -7,8 +7,8 @@ from pathlib import Path
 import pyarrow as pa
 import pytest
 
-from airflow.providers.common.io_xcom.names import FileName, folder_of
 from airflow.providers.common.io_xcom.reference import XComId
+from airflow.providers.common.io_xcom.storage.names import FileName, folder_of
 from support.backend import facts
 from support.sftp import OnSFTP, SFTPServer
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 from airflow.providers.common.io_xcom.errors import UnstorableValueError, XComFileError
-from airflow.providers.common.io_xcom.store import BLOCK_SIZE
+from airflow.providers.common.io_xcom.storage.files import BLOCK_SIZE
 from support.backend import facts, pull, purge, push
 
 

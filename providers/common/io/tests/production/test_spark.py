@@ -11,7 +11,7 @@ import pytest
 from airflow.providers.common.io_xcom import store_as
 from airflow.providers.common.io_xcom.example_dags.example_spark import local_spark, read_json
 from airflow.providers.common.io_xcom.reference import XComId
-from airflow.providers.common.io_xcom.sql.spark import schema_text
+from airflow.providers.common.io_xcom.tables.spark import schema_text
 from support.backend import facts, in_task, push
 
 pytestmark = pytest.mark.production

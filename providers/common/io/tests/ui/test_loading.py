@@ -6,7 +6,8 @@ from airflow.providers.common.io_xcom.compat import AIRFLOW_VERSION
 
 LOAD_AS_A_TASK_DOES = """
 import sys
-from airflow.providers.common.io_xcom import compat, macros
+from airflow.providers.common.io_xcom import compat
+from airflow.providers.common.io_xcom.handoff import macros
 compat.plugins_manager()
 before = set(sys.modules)
 from airflow.providers.common.io_xcom.plugin import XComFilesPlugin

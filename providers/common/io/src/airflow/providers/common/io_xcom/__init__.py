@@ -6,14 +6,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from airflow.providers.common.io_xcom.path_arg import as_path
-    from airflow.providers.common.io_xcom.resume import resumable
-    from airflow.providers.common.io_xcom.storing import store_as, store_file
+    from airflow.providers.common.io_xcom.handoff.path_arg import as_path
+    from airflow.providers.common.io_xcom.tasks.resume import resumable
+    from airflow.providers.common.io_xcom.tasks.storing import store_as, store_file
 
 __all__ = ["as_path", "resumable", "store_as", "store_file"]
 
 # Airflow imports this package in every process, so these load on use.
-_MODULES = {"as_path": "path_arg", "resumable": "resume", "store_as": "storing", "store_file": "storing"}
+_MODULES = {
+    "as_path": "handoff.path_arg",
+    "resumable": "tasks.resume",
+    "store_as": "tasks.storing",
+    "store_file": "tasks.storing",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -7,14 +7,18 @@ from __future__ import annotations
 
 import asyncio
 import logging
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
-from airflow.providers.common.io_xcom import compat, inline
+from airflow.sdk.bases.xcom import BaseXCom
+
+from airflow.providers.common.io_xcom import compat
 from airflow.providers.common.io_xcom.compat import RawRows
-from airflow.providers.common.io_xcom.filesystems import locate, object_storage_path
 from airflow.providers.common.io_xcom.reference import Reference, XComId
-from airflow.providers.common.io_xcom.rows import reference_in
-from airflow.providers.common.io_xcom.settings import settings
+from airflow.providers.common.io_xcom.storage.connections import locate, object_storage_path
+from airflow.providers.common.io_xcom.values.pull import load_overlapped, pull
+from airflow.providers.common.io_xcom.values.push import push
+from airflow.providers.common.io_xcom.values.rows import reference_in
 
 if TYPE_CHECKING:
     from airflow.sdk import ObjectStoragePath
@@ -22,19 +26,14 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-# The scheduler reads a branch's decision straight from the database.
-_SCHEDULER_KEY = "skipmixin_key"
-# Looking through more than this in Python costs more than encoding it.
-_QUICK_LOOK_BYTES = 1024
 
-
-class XComObjectStorageBackend(compat.BackendBase):
+class XComObjectStorageBackend(BaseXCom):
     """Keeps large values in plain, immutable files, and a reference to each in the database."""
 
     @classmethod
     def store_value(cls, coordinate: XComCoordinate, key: str, value: Any) -> Any:
         index = -1 if coordinate.region_index is None else coordinate.region_index
-        return _push(XComId(coordinate.dag_id, coordinate.run_id, coordinate.task_id, key, index), value)
+        return push(XComId(coordinate.dag_id, coordinate.run_id, coordinate.task_id, key, index), value)
 
     @staticmethod
     def serialize_value(
@@ -48,22 +47,17 @@ class XComObjectStorageBackend(compat.BackendBase):
     ) -> Any:
         """Airflow up to 3.3 writes through this hook instead of ``store_value``."""
         index = -1 if map_index is None else map_index
-        return _push(XComId(dag_id or "", run_id or "", task_id or "", key or "", index), value)
+        return push(XComId(dag_id or "", run_id or "", task_id or "", key or "", index), value)
 
     @staticmethod
     def deserialize_value(result: Any) -> Any:
-        reference = reference_in(result.value)
-        if reference is None:
-            return inline.load(result.value)
-        from airflow.providers.common.io_xcom.reading import FileSource
-
-        return FileSource(reference).value()
+        return pull(result.value)
 
     @classmethod
     def purge(cls, xcom: Any, *_: Any) -> None:
         """Delete an XCom's files if we wrote them. The stock backend's are left to ``clean``."""
         if reference := Reference.from_row(xcom.value):
-            from airflow.providers.common.io_xcom.reading import FileSource
+            from airflow.providers.common.io_xcom.values.source import FileSource
 
             try:
                 FileSource(reference).delete()
@@ -91,20 +85,35 @@ class XComObjectStorageBackend(compat.BackendBase):
     @classmethod
     def get_paths(cls, *, key: str, dag_id: str, task_id: str, run_id: str) -> list[ObjectStoragePath | None]:
         """Return what ``get_path`` gives for each index of a task, in index order."""
-        from airflow.providers.common.io_xcom.lookup import every_index
+        from airflow.providers.common.io_xcom.handoff.lookup import every_index
 
         return [_path_in(found.row) for found in every_index(XComId(dag_id, run_id, task_id, key))]
 
+    @classmethod
+    def _load_many(cls, values: list[Any]) -> list[Any]:
+        return load_overlapped(lambda row: cls._load(SimpleNamespace(value=row)), values)
 
-def _push(xcom: XComId, value: Any) -> Any:
-    threshold = -1 if xcom.key == _SCHEDULER_KEY or value is None else settings().threshold
-    if threshold:
-        row = inline.ordinary_row(value, give_up_at=_QUICK_LOOK_BYTES)
-        if row is not inline.NOT_ORDINARY and (threshold < 0 or inline.size_of(row) < threshold):
-            return row
-    from airflow.providers.common.io_xcom.writing import to_row
+    if not compat.LOADS_ROWS_TOGETHER:
 
-    return to_row(xcom, value, threshold)
+        @classmethod
+        def get_all(cls, **which: Any) -> Any:
+            rows = RawRows.get_all(**which)
+            return rows and load_overlapped(lambda row: cls.deserialize_value(SimpleNamespace(value=row)), rows)
+
+    if compat.CALLS_BACKEND_ON_EVENT_LOOP:
+        # Airflow cannot open S3 there.
+
+        @classmethod
+        async def aset(cls, *args: Any, **kwargs: Any) -> None:
+            await asyncio.to_thread(cls.set, *args, **kwargs)
+
+        @classmethod
+        async def aget_one(cls, **which: Any) -> Any:
+            return await asyncio.to_thread(cls.get_one, **which)
+
+        @classmethod
+        async def aget_all(cls, **which: Any) -> Any:
+            return await asyncio.to_thread(cls.get_all, **which)
 
 
 def _path_in(row: Any) -> ObjectStoragePath | None:

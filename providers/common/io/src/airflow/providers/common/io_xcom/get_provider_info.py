@@ -15,7 +15,7 @@ def get_provider_info() -> dict[str, Any]:
         "connection-types": [
             {
                 "connection-type": "duckdb_xcom",
-                "hook-class-name": "airflow.providers.common.io_xcom.sql.hook.DuckDBXComHook",
+                "hook-class-name": "airflow.providers.common.io_xcom.tables.hook.DuckDBXComHook",
                 "hook-name": "DuckDB with XCom files",
             }
         ],
@@ -30,7 +30,15 @@ def get_provider_info() -> dict[str, Any]:
                         "type": "string",
                         "example": "prod-eu",
                         "default": "",
-                    }
+                    },
+                    "formats": {
+                        "description": "The import paths of Format objects that store your own types,"
+                        " separated by commas.",
+                        "version_added": "0.2.0",
+                        "type": "string",
+                        "example": "my_company.xcom_formats.SPARSE_MATRIX",
+                        "default": "",
+                    },
                 },
             }
         },

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from airflow.providers.common.io_xcom import compat
-from airflow.providers.common.io_xcom.macros import MACROS
+from airflow.providers.common.io_xcom.handoff.macros import MACROS
 
 if TYPE_CHECKING:
     from airflow.plugins_manager import AirflowPlugin

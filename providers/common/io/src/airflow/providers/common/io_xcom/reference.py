@@ -34,8 +34,10 @@ class XComId(NamedTuple):
 class Reference:
     """Where one file is and what is in it. It holds no cell values and no credentials."""
 
-    __version__: ClassVar[int] = 1
+    __version__: ClassVar[int] = 2
 
+    version: int = 1
+    """The format version of the release that wrote the file. Rows of version 1 lack this field."""
     path: str
     """The URL, without a connection. Airflow's XCom tab shows a field of this name."""
     conn_id: str | None

@@ -5,14 +5,21 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 from functools import cache
+from importlib.util import find_spec
 from typing import NamedTuple
 
-from airflow.providers.common.io_xcom import compat, compression
+from airflow.providers.common.io_xcom import compat
 from airflow.providers.common.io_xcom.errors import SettingError
 
 _PATH = "[common.io] xcom_objectstorage_path"
 _EXAMPLE = "such as s3://conn_id@bucket/xcom or file:///var/xcom"
 _URL = re.compile(r"(?:(?P<scheme>[A-Za-z][A-Za-z0-9+.-]*)://(?:(?P<conn_id>[^/]*)@)?|(?=/))(?P<rest>.*)", re.S)
+
+# Each compression's file suffix.
+COMPRESSIONS = {"gzip": "gz", "zstd": "zst", "bz2": "bz2", "xz": "xz", "lzma": "lzma", "lz4": "lz4", "zip": "zip"}
+COMPRESSION_BY_SUFFIX = {suffix: name for name, suffix in COMPRESSIONS.items()}
+_SPELLINGS = {name: name for name in COMPRESSIONS} | COMPRESSION_BY_SUFFIX | {"zstandard": "zstd", "bzip2": "bz2"}
+_LIBRARIES = {"zstd": ("zstandard", "'airflow-provider-xcom-files[zstd]'"), "lz4": ("lz4", "lz4")}
 
 
 class Location(NamedTuple):
@@ -48,6 +55,8 @@ class Settings:
     threshold: int
     compression: str | None
     deployment: str | None
+    formats: tuple[str, ...]
+    """The import paths of users' own formats."""
 
     def require_base(self) -> Location:
         if self.base is None:
@@ -60,8 +69,9 @@ def settings() -> Settings:
     found = Settings(
         base=_base(_option("common.io", "xcom_objectstorage_path")),
         threshold=_threshold(_option("common.io", "xcom_objectstorage_threshold")),
-        compression=compression.from_setting(_option("common.io", "xcom_objectstorage_compression")),
+        compression=_compression(_option("common.io", "xcom_objectstorage_compression")),
         deployment=_option("xcom_files", "deployment").casefold() or None,
+        formats=tuple(re.findall(r"[^\s,;\"'\[\]]+", _option("xcom_files", "formats"))),
     )
     if found.threshold >= 0:
         found.require_base()
@@ -94,3 +104,23 @@ def _threshold(text: str) -> int:
             f"[common.io] xcom_objectstorage_threshold is {text!r}. It must be a whole number of bytes such as"
             " 1048576, 0 to put every value in a file, or -1 to keep JSON values in the database."
         ) from None
+
+
+def _compression(text: str) -> str | None:
+    spelling = text.lower().lstrip(".")
+    if spelling in ("", "none", "off", "false", "no"):
+        return None
+    if spelling not in _SPELLINGS:
+        raise SettingError(
+            f"[common.io] xcom_objectstorage_compression is {text!r}."
+            f" Choose one of {', '.join(COMPRESSIONS)}, or leave it empty."
+        )
+    require_compressor(_SPELLINGS[spelling])
+    return _SPELLINGS[spelling]
+
+
+def require_compressor(name: str) -> None:
+    if name in _LIBRARIES and not find_spec(_LIBRARIES[name][0]):
+        raise SettingError(
+            f"The xcom_objectstorage_compression {name} needs a library: pip install {_LIBRARIES[name][1]}"
+        )

@@ -10,9 +10,9 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from airflow.providers.common.io_xcom.cli.failures import CommandError
-from airflow.providers.common.io_xcom.filesystems import is_s3, resolve
 from airflow.providers.common.io_xcom.settings import Location
-from airflow.providers.common.io_xcom.store import describe
+from airflow.providers.common.io_xcom.storage.connections import is_s3, resolve
+from airflow.providers.common.io_xcom.storage.files import describe
 
 
 class Entry(NamedTuple):

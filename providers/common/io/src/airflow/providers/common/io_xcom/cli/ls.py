@@ -19,10 +19,10 @@ from airflow.providers.common.io_xcom.cli.output import (
     visible,
     with_progress,
 )
-from airflow.providers.common.io_xcom.cli.parts import parts_of
 from airflow.providers.common.io_xcom.errors import XComFileError
 from airflow.providers.common.io_xcom.reference import Reference
 from airflow.providers.common.io_xcom.settings import settings
+from airflow.providers.common.io_xcom.values.parts import parts_of
 
 _GROUPS = {"dag": ("dag_id",), "run": ("dag_id", "run_id"), "task": ("dag_id", "task_id")}
 _TOO_WIDE_FOR_A_TABLE = ("compression", "ti_id", "path")

@@ -21,11 +21,11 @@ from airflow.providers.common.io_xcom.cli.output import (
     visible,
 )
 from airflow.providers.common.io_xcom.cli.xcoms import XComRow
-from airflow.providers.common.io_xcom.filesystems import locate, resolve
 from airflow.providers.common.io_xcom.preview import column_types, preview
-from airflow.providers.common.io_xcom.reading import FileSource
 from airflow.providers.common.io_xcom.reference import Reference
-from airflow.providers.common.io_xcom.sql.table import table_expression
+from airflow.providers.common.io_xcom.storage.connections import locate, resolve
+from airflow.providers.common.io_xcom.tables.table import table_expression
+from airflow.providers.common.io_xcom.values.source import FileSource
 
 _VALUE_CHARACTERS = 1000
 _CHOICES_NAMED = 10

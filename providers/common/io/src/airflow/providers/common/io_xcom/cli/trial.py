@@ -8,15 +8,15 @@ from contextlib import suppress
 from itertools import chain
 from typing import NamedTuple
 
-from airflow.providers.common.io_xcom import store
 from airflow.providers.common.io_xcom.cli import database, listing
 from airflow.providers.common.io_xcom.cli.failures import CommandError
 from airflow.providers.common.io_xcom.errors import SettingError, XComFileError
-from airflow.providers.common.io_xcom.filesystems import resolve
-from airflow.providers.common.io_xcom.names import FileName
 from airflow.providers.common.io_xcom.reference import XComId
-from airflow.providers.common.io_xcom.rows import OUR_BACKEND, configured_backends
 from airflow.providers.common.io_xcom.settings import Location, settings
+from airflow.providers.common.io_xcom.storage import files
+from airflow.providers.common.io_xcom.storage.connections import resolve
+from airflow.providers.common.io_xcom.storage.names import FileName
+from airflow.providers.common.io_xcom.values.running import OUR_BACKEND, configured_backends
 
 OK, WARNING, FAILED, SKIPPED = "ok", "warning", "failed", "skipped"
 _OWNER = "A test file"
@@ -52,7 +52,7 @@ def _backend() -> str:
     try:
         backends = configured_backends()
     except Exception as error:
-        raise CommandError(f"The XCom backend cannot be loaded: {store.describe(error)}. {remedy}") from error
+        raise CommandError(f"The XCom backend cannot be loaded: {files.describe(error)}. {remedy}") from error
     if OUR_BACKEND not in backends:
         raise CommandError(f"The XCom backend is {backends[0]}. {remedy}")
     return backends[0]
@@ -81,7 +81,7 @@ def _connection() -> str:
         raise
     except Exception as error:
         raise CommandError(
-            f"Cannot open {base.url}: {store.describe(error)}. Check the connection and the store's provider."
+            f"Cannot open {base.url}: {files.describe(error)}. Check the connection and the store's provider."
         ) from error
     if base.scheme == "file":
         return "None needed. Every worker must mount this folder."
@@ -109,14 +109,14 @@ class _Probe:
             self._remove_folders()
 
     def _write(self) -> str:
-        self._fingerprint = store.put(self._location, _OWNER, _CONTENT)
+        self._fingerprint = files.put(self._location, _OWNER, _CONTENT)
         return f"Wrote {len(_CONTENT)} bytes."
 
     def _read(self) -> str:
         try:
-            store.StoredFile(self._location, _OWNER, self._fingerprint).read()
+            files.StoredFile(self._location, _OWNER, self._fingerprint).read()
         except XComFileError as error:
-            cause = store.describe(error.__cause__) if error.__cause__ else "other bytes came back"
+            cause = files.describe(error.__cause__) if error.__cause__ else "other bytes came back"
             raise CommandError(f"Cannot read {self._location.url}: {cause}. Allow reading (s3:GetObject).") from error
         return "The same bytes came back."
 
@@ -132,10 +132,10 @@ class _Probe:
 
     def _delete(self) -> str:
         try:
-            store.delete(self._location)
+            files.delete(self._location)
         except Exception as error:
             raise CommandError(
-                f"Cannot delete {self._location.url}: {store.describe(error)}. Allow deleting (s3:DeleteObject)."
+                f"Cannot delete {self._location.url}: {files.describe(error)}. Allow deleting (s3:DeleteObject)."
             ) from error
         return "The file is deleted."
 

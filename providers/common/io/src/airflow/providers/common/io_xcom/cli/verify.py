@@ -9,15 +9,15 @@ from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 
-from airflow.providers.common.io_xcom import store
 from airflow.providers.common.io_xcom.cli import xcoms
 from airflow.providers.common.io_xcom.cli.output import Record, counted, with_progress
-from airflow.providers.common.io_xcom.cli.parts import parts_of
 from airflow.providers.common.io_xcom.cli.trial import FAILED, OK, Step
 from airflow.providers.common.io_xcom.cli.xcoms import XComRow
 from airflow.providers.common.io_xcom.errors import XComFileError
-from airflow.providers.common.io_xcom.reading import FileSource
 from airflow.providers.common.io_xcom.reference import XComId
+from airflow.providers.common.io_xcom.storage import files
+from airflow.providers.common.io_xcom.values.parts import parts_of
+from airflow.providers.common.io_xcom.values.source import FileSource
 
 # Each holds a block of a file.
 _READERS = 4
@@ -80,6 +80,6 @@ def _read_stock(source: FileSource) -> None:
     except XComFileError:
         raise
     except Exception as error:
-        raise source.file.damaged(store.describe(error)) from error
+        raise source.file.damaged(files.describe(error)) from error
     if not first or not last.rstrip().endswith({b"[": b"]", b"{": b"}", b'"': b'"'}.get(first[:1], b"")):
         raise source.file.damaged("its JSON is cut short")

@@ -13,8 +13,8 @@ import sqlalchemy as sa
 from airflow.providers.common.io_xcom.cli import database
 from airflow.providers.common.io_xcom.errors import XComFileError
 from airflow.providers.common.io_xcom.reference import CLASS_PATH, MAX_ROW_BYTES, Reference, XComId
-from airflow.providers.common.io_xcom.rows import reference_in
 from airflow.providers.common.io_xcom.settings import settings
+from airflow.providers.common.io_xcom.values.rows import reference_in
 
 _TASK = ("dag_id", "run_id", "task_id")
 

@@ -19,12 +19,10 @@ from airflow.providers.common.io_xcom.formats.base import Format
 
 # The first that accepts a value writes it. A value that none accepts is JSON.
 FORMATS = (
-    pandas_frame.FRAME,
-    polars_frame.FRAME,
-    polars_frame.LAZY_FRAME,
-    arrow.TABLE,
-    arrow.READER,
-    numpy_array.ARRAY,
+    *pandas_frame.FORMATS,
+    *polars_frame.FORMATS,
+    *arrow.FORMATS,
+    *numpy_array.FORMATS,
     raw.BYTES,
     raw.FILE,
     json_lines.STREAM,

@@ -43,3 +43,4 @@ READER = parquet.parquet_format(
     accepts=lambda value: _is_reader(value) or _is_relation(value),
     consumes=_is_reader,
 )
+FORMATS = (TABLE, READER)

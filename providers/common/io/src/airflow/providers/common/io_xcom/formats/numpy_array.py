@@ -76,3 +76,4 @@ ARRAY = Format(
     read=_read,
     accepts=instance_of("numpy", "ndarray"),
 )
+FORMATS = (ARRAY,)

@@ -128,3 +128,4 @@ def _restore_axis(facts: dict[str, Any], levels: list[Any]) -> Any:
 
 
 FRAME = parquet.parquet_format("pandas", write=_write, read=_read, accepts=instance_of("pandas", "DataFrame"))
+FORMATS = (FRAME,)

@@ -93,3 +93,4 @@ FRAME = parquet.parquet_format(
 LAZY_FRAME = parquet.parquet_format(
     "polars lazy", write=_write_lazy_frame, read=_scan, accepts=instance_of("polars", "LazyFrame")
 )
+FORMATS = (FRAME, LAZY_FRAME)

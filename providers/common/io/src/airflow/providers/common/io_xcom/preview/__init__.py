@@ -10,14 +10,14 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import BinaryIO
 
-from airflow.providers.common.io_xcom import compression, store
 from airflow.providers.common.io_xcom.errors import SettingError, XComFileError
 from airflow.providers.common.io_xcom.preview import json_start, npy_start, parquet_start, raw_start
 from airflow.providers.common.io_xcom.preview.bounded import MAX_READ_BYTES, OverBudgetError, opened
 from airflow.providers.common.io_xcom.preview.cells import Preview
-from airflow.providers.common.io_xcom.reading import FileSource
 from airflow.providers.common.io_xcom.reference import Reference
-from airflow.providers.common.io_xcom.sql.duckdb_types import type_name
+from airflow.providers.common.io_xcom.storage import compression, files
+from airflow.providers.common.io_xcom.tables.duckdb_types import type_name
+from airflow.providers.common.io_xcom.values.source import FileSource
 
 _BY_FORMAT: dict[str, Callable[[BinaryIO, int], Preview]] = {
     "json": json_start.document,
@@ -53,7 +53,7 @@ def preview(reference: Reference, limit: int) -> Preview:
     except FileNotFoundError as error:
         raise stored.damaged("the file is missing") from error
     except Exception as error:
-        raise stored.damaged(store.describe(error)) from error
+        raise stored.damaged(files.describe(error)) from error
 
 
 def column_types(reference: Reference) -> list[tuple[str, str]] | None:

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, BinaryIO
 
-from airflow.providers.common.io_xcom.filesystems import resolve
-from airflow.providers.common.io_xcom.store import StoredFile
+from airflow.providers.common.io_xcom.storage.connections import resolve
+from airflow.providers.common.io_xcom.storage.files import StoredFile
 
 MAX_READ_BYTES = 32 * 2**20
 REQUEST_BYTES = 64 * 2**10

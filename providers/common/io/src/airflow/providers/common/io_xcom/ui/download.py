@@ -8,11 +8,11 @@ from contextlib import ExitStack
 
 from fastapi.responses import StreamingResponse
 
-from airflow.providers.common.io_xcom import compression
-from airflow.providers.common.io_xcom.names import FileName, safe
-from airflow.providers.common.io_xcom.reading import FileSource
 from airflow.providers.common.io_xcom.reference import Reference, XComId
+from airflow.providers.common.io_xcom.storage import compression
+from airflow.providers.common.io_xcom.storage.names import FileName, safe
 from airflow.providers.common.io_xcom.ui.vetting import pinned
+from airflow.providers.common.io_xcom.values.source import FileSource
 
 _PIECE_BYTES = 2**20
 

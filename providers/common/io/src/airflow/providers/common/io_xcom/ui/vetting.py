@@ -15,13 +15,13 @@ from typing import Any
 
 import msgspec
 
-from airflow.providers.common.io_xcom import compression, stock
 from airflow.providers.common.io_xcom.errors import SettingError, XComFileError
-from airflow.providers.common.io_xcom.names import FileName, folder_of
 from airflow.providers.common.io_xcom.reference import Reference, XComId
-from airflow.providers.common.io_xcom.rows import reference_in
-from airflow.providers.common.io_xcom.settings import Location, settings
-from airflow.providers.common.io_xcom.store import StoredFile, describe
+from airflow.providers.common.io_xcom.settings import COMPRESSIONS, Location, settings
+from airflow.providers.common.io_xcom.storage.files import StoredFile, describe
+from airflow.providers.common.io_xcom.storage.names import FileName, folder_of
+from airflow.providers.common.io_xcom.values import stock_rows
+from airflow.providers.common.io_xcom.values.rows import reference_in
 
 _MAX_SIDECAR_BYTES = 64 * 2**20
 
@@ -53,7 +53,7 @@ def vetted(row: Any, xcom: XComId) -> Reference | None:
     base = settings().require_base()
     if isinstance(row, str):
         name = base.name_of(reference.path) or ""
-        is_own = stock.is_stock_name(name) and name.startswith(f"{xcom.dag_id}/")
+        is_own = stock_rows.is_stock_name(name) and name.startswith(f"{xcom.dag_id}/")
     else:
         is_own = _is_named_for(xcom, reference.path, "") and None not in (reference.size, reference.checksum)
     if not is_own or (sidecar and not _is_named_for(xcom, sidecar.path, "meta")):
@@ -61,7 +61,7 @@ def vetted(row: Any, xcom: XComId) -> Reference | None:
             f"{xcom} names a file that is not one of its own below [common.io] xcom_objectstorage_path,"
             " so it is not served. If that setting has changed, restore it or clear the task."
         )
-    if reference.compression not in (None, *compression.SUFFIXES):
+    if reference.compression not in (None, *COMPRESSIONS):
         raise RefusedError(f"{xcom} has an unknown compression.")
     if sidecar and not 0 <= sidecar.size <= _MAX_SIDECAR_BYTES:
         raise RefusedError(f"{xcom} has a description that is too large to load here.")

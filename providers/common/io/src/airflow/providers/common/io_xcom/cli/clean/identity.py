@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from airflow.providers.common.io_xcom import stock
-from airflow.providers.common.io_xcom.names import UNMARKED, FileName
+from airflow.providers.common.io_xcom.storage.names import UNMARKED, FileName
+from airflow.providers.common.io_xcom.values import stock_rows
 
 UUID_LENGTH = 36
 # For the database to choose the rows that are worth searching.
@@ -16,10 +16,10 @@ SQL_PATTERNS = ("%.xf-%", "%-____-____-____-%")
 
 _TOKEN = re.compile(r"\.xf-[0-9a-z]+-([0-9a-f]{24})")
 # JSON may put backslashes before a slash.
-_STOCK_TAIL = re.compile(rf"/(?:(?:ti|write)-({stock.UUID})(?:\\*/([\w.~%-]+\.json))?|({stock.UUID}))")
+_STOCK_TAIL = re.compile(rf"/(?:(?:ti|write)-({stock_rows.UUID})(?:\\*/([\w.~%-]+\.json))?|({stock_rows.UUID}))")
 # Deeper names may be those of an Airflow whose base path is below ours.
 _STOCK_NAME = re.compile(
-    rf"(?P<folder>[\w.-]+/[^/]+/[\w.-]+)/(?:(?:ti|write)-{stock.UUID}/[\w.~%-]+|{stock.UUID}(?:\.\w+)?)"
+    rf"(?P<folder>[\w.-]+/[^/]+/[\w.-]+)/(?:(?:ti|write)-{stock_rows.UUID}/[\w.~%-]+|{stock_rows.UUID}(?:\.\w+)?)"
 )
 
 
@@ -36,7 +36,7 @@ def recognise(name: str) -> Recognised | None:
     if ours := FileName.parse(name):
         kind = "copy" if ours.role == "copy" else "page" if ours.role.startswith("page") else "value"
         return Recognised(ours.token, ours.folder, ours.mark, kind)
-    if name.isprintable() and stock.is_stock_name(name) and (match := _STOCK_NAME.fullmatch(name)):
+    if name.isprintable() and stock_rows.is_stock_name(name) and (match := _STOCK_NAME.fullmatch(name)):
         return Recognised(next(_stock_tails(name[match.end("folder") :])), match["folder"], UNMARKED, "stock")
     return None
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from airflow.providers.common.io_xcom.cli.clean.identity import UUID_LENGTH, Recognised
 from airflow.providers.common.io_xcom.cli.failures import CommandError
 from airflow.providers.common.io_xcom.cli.listing import Entry
-from airflow.providers.common.io_xcom.names import UNMARKED
+from airflow.providers.common.io_xcom.storage.names import UNMARKED
 
 _SCHEMA = """
     PRAGMA journal_mode = OFF;

@@ -8,13 +8,13 @@ from collections.abc import Iterable
 from contextlib import suppress
 from itertools import islice
 
-from airflow.providers.common.io_xcom import store
 from airflow.providers.common.io_xcom.cli.clean import tasks
 from airflow.providers.common.io_xcom.cli.failures import CommandError
 from airflow.providers.common.io_xcom.cli.listing import Entry
 from airflow.providers.common.io_xcom.cli.output import counted
-from airflow.providers.common.io_xcom.filesystems import resolve
 from airflow.providers.common.io_xcom.settings import Location
+from airflow.providers.common.io_xcom.storage import files
+from airflow.providers.common.io_xcom.storage.connections import resolve
 
 _BATCH = 1000
 # Less than Airflow takes to go from a new or cleared run to a task that pushes.
@@ -26,13 +26,13 @@ def remove(base: Location, entries: Iterable[Entry]) -> None:
     remaining, done = iter(entries), 0
     while batch := list(islice(remaining, _BATCH)):
         try:
-            store.delete_many(_locate(base, entry) for entry in batch if not entry.upload_id)
+            files.delete_many(_locate(base, entry) for entry in batch if not entry.upload_id)
             for entry in batch:
                 if entry.upload_id:
                     _abort(_locate(base, entry), entry.upload_id)
         except Exception as error:
             raise CommandError(
-                f"Stopped after at least {counted(done, 'file')}: {store.describe(error)}. Allow deleting below"
+                f"Stopped after at least {counted(done, 'file')}: {files.describe(error)}. Allow deleting below"
                 f" {base.url} (on S3, s3:DeleteObject and s3:AbortMultipartUpload), and run clean again."
             ) from error
         done += len(batch)

@@ -20,8 +20,8 @@ from airflow.providers.common.io_xcom.cli.clean.identity import Recognised
 from airflow.providers.common.io_xcom.cli.clean.ledger import Ledger, Tally, Verdict
 from airflow.providers.common.io_xcom.cli.listing import Entry
 from airflow.providers.common.io_xcom.cli.output import with_progress
-from airflow.providers.common.io_xcom.names import UNMARKED, mark_of
 from airflow.providers.common.io_xcom.settings import settings
+from airflow.providers.common.io_xcom.storage.names import UNMARKED, mark_of
 
 # A callback, or a task that somebody marks as failed, can push although its state is final. Its row gets this
 # long to follow its file. It also covers S3's times, which are rounded down to a second.

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import sqlalchemy as sa
 
 from airflow.providers.common.io_xcom.cli import database
-from airflow.providers.common.io_xcom.names import folder_of, safe
+from airflow.providers.common.io_xcom.storage.names import folder_of, safe
 
 # Any other state counts as unfinished, also one that a later Airflow adds.
 _FINISHED = ("success", "failed", "skipped", "upstream_failed", "removed")

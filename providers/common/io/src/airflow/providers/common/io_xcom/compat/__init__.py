@@ -1,0 +1,104 @@
+"""Every difference between Airflow versions, and every use of Airflow's private names."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+from airflow.sdk.bases.xcom import BaseXCom
+
+from airflow import __version__
+
+AIRFLOW_VERSION = tuple(int(part) for part in __version__.split(".")[:2])
+SERIALIZES_MODELS = AIRFLOW_VERSION >= (3, 1)
+LOADS_ROWS_TOGETHER = AIRFLOW_VERSION >= (3, 4)
+CALLS_BACKEND_ON_EVENT_LOOP = AIRFLOW_VERSION == (3, 3)
+
+
+def require_airflow(version: tuple[int, int], feature: str) -> None:
+    if version > AIRFLOW_VERSION:
+        raise RuntimeError(f"{feature} needs Airflow {version[0]}.{version[1]} or later, and this is {__version__}.")
+
+
+@cache
+def _module(in_sdk_since: tuple[int, int], in_sdk: str, before: str) -> Any:
+    return import_module(in_sdk if in_sdk_since <= AIRFLOW_VERSION else before)
+
+
+def conf() -> Any:
+    return _module((3, 2), "airflow.sdk.configuration", "airflow.configuration").conf
+
+
+def serde() -> Any:
+    return _module((3, 2), "airflow.sdk.serde", "airflow.serialization.serde")
+
+
+def plugins_manager() -> Any:
+    return _module((3, 2), "airflow.sdk.plugins_manager", "airflow.plugins_manager")
+
+
+def plugin_entry_points() -> list[Any]:
+    """Use Airflow's cached scan: a second one would slow every task's start."""
+    loading = _module((3, 2), "airflow.sdk._shared.module_loading", "airflow.utils.entry_points")
+    return [entry_point for entry_point, _ in loading.entry_points_with_dist("airflow.plugins")]
+
+
+def mask_secret(secret: str) -> None:
+    _module((3, 1), "airflow.sdk.log", "airflow.sdk.execution_time.secrets_masker").mask_secret(secret)
+
+
+def get_connection(conn_id: str) -> Any:
+    return _module((3, 1), "airflow.sdk.bases.hook", "airflow.hooks.base").BaseHook.get_connection(conn_id)
+
+
+def is_on_allow_list(class_path: str) -> bool:
+    return bool(serde()._match(class_path) or class_path in serde()._extra_allowed)
+
+
+def reads_loop_from_outside(producer: Any, consumer: Any) -> bool:
+    if AIRFLOW_VERSION < (3, 4):
+        return False
+    from airflow.sdk.definitions._internal.loop import is_loop_task_read_from_outside
+
+    return is_loop_task_read_from_outside(producer, consumer)
+
+
+def require_running_task() -> None:
+    if not hasattr(import_module("airflow.sdk.execution_time.task_runner"), "SUPERVISOR_COMMS"):
+        raise RuntimeError(
+            "XComs can be looked up only in a running task, and not by `airflow tasks render`."
+            " Use `airflow dags test`, or `airflow xcom-files show`."
+        )
+
+
+@contextmanager
+def as_server() -> Iterator[None]:
+    """Without this, hooks skip the connections in the database. Airflow's own way to set it also runs migrations."""
+    name = "_AIRFLOW_PROCESS_CONTEXT"
+    before = os.environ.get(name)
+    os.environ[name] = "server"
+    try:
+        yield
+    finally:
+        if before is None:
+            del os.environ[name]
+        else:
+            os.environ[name] = before
+
+
+class RawRows(BaseXCom):
+    """Airflow's own lookups, giving rows as they are stored."""
+
+    @staticmethod
+    def deserialize_value(result: Any) -> Any:
+        return result.value
+
+
+def configured_backend() -> Any:
+    from airflow.sdk.execution_time.xcom import XCom
+
+    return XCom

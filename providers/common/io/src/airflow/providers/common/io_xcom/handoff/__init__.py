@@ -1,0 +1,1 @@
+"""Which XComs a task means, and their files as text for an engine."""

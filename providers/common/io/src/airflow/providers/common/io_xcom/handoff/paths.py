@@ -1,0 +1,89 @@
+"""From a row to the path or URL that an engine takes."""
+
+from __future__ import annotations
+
+import re
+from datetime import timedelta
+from typing import Any
+from urllib.parse import urlsplit
+
+from airflow.providers.common.io_xcom import compat, inline
+from airflow.providers.common.io_xcom.handoff.lookup import Found, Lookup
+from airflow.providers.common.io_xcom.handoff.masking import mask
+from airflow.providers.common.io_xcom.reference import Reference
+from airflow.providers.common.io_xcom.settings import settings
+from airflow.providers.common.io_xcom.storage.connections import locate, resolve
+from airflow.providers.common.io_xcom.values.rows import reference_in
+from airflow.providers.common.io_xcom.values.running import OUR_BACKEND, STOCK_BACKEND, configured_backends, own_xcom
+
+# The longest that S3, Azure and Google allow.
+_MAX_EXPIRY = timedelta(days=7)
+_SECRET_PARAMETER = re.compile(r"(?:^|&)[^&=]*(?:signature|sig|token)=([^&]+)", re.IGNORECASE)
+# The stock backend puts ids in names as they are. Quotes, SQL, shells and globs leave these alone.
+_HARMLESS_NAME = re.compile(r"[\w./:+%~@,-]*")
+
+
+def look_up(ti: Any, task_id: str, key: str, dag_id: str | None, run_id: str | None, index: int | None) -> Lookup:
+    backends = configured_backends()
+    if OUR_BACKEND not in backends and STOCK_BACKEND not in backends:
+        raise TypeError(
+            f"XCom {key!r} of task {task_id!r} has no path, because the XCom backend is {backends[0]}, which"
+            f" does not keep values in object storage. Set [core] xcom_backend = {OUR_BACKEND}"
+        )
+    return Lookup(ti, task_id, key, dag_id, run_id, index)
+
+
+def as_text(ti: Any, found: Found, *, protocol: bool, materialize: bool) -> str:
+    url = file_of(ti, found, materialize=materialize).path
+    return url if protocol else url.partition("://")[2]
+
+
+def file_of(ti: Any, found: Found, *, materialize: bool) -> Reference:
+    reference = reference_in(found.row)
+    if reference and (reference.reader != "stock" or _has_harmless_name(reference)):
+        return reference
+    if materialize:
+        from airflow.providers.common.io_xcom.values.writer import writing
+
+        with writing(own_xcom(f"{found.xcom.task_id}.{found.xcom.key}", ti), role="copy") as writer:
+            return writer.copy(reference) if reference else writer.write(inline.load(found.row))
+    if reference:
+        raise ValueError(
+            f"{found.xcom} is in a file of the stock backend, {reference.path!r}, whose name an engine or shell"
+            " would misread. Pass materialize=True for a copy with a safe name."
+        )
+    raise ValueError(
+        f"{found.xcom} is in the database and has no file: {_why_no_file(settings().threshold)}."
+        " Pass materialize=True to write one now, or use xcom_table."
+    )
+
+
+def _why_no_file(threshold: int) -> str:
+    setting = "[common.io] xcom_objectstorage_threshold"
+    if threshold == 0:
+        return f"it was written around the backend, or before {setting} was 0"
+    cause = f"it is smaller than {setting} ({threshold} bytes)" if threshold > 0 else f"{setting} is {threshold}"
+    return f"{cause}, and at 0 every value gets a file"
+
+
+def _has_harmless_name(reference: Reference) -> bool:
+    name = settings().require_base().name_of(reference.path) or ""
+    return _HARMLESS_NAME.fullmatch(name) is not None and "::" not in name
+
+
+def signed_url(reference: Reference, expires: int | timedelta) -> str:
+    lifetime = expires if isinstance(expires, timedelta) else timedelta(seconds=int(expires))
+    if not timedelta(seconds=1) <= lifetime <= _MAX_EXPIRY:
+        raise ValueError(f"expires is {expires!r}. Give seconds or a timedelta, from one second to seven days.")
+    fs, path = resolve(locate(reference))
+    try:
+        url: str = fs.sign(path, expiration=int(lifetime.total_seconds()))
+    except NotImplementedError:
+        raise ValueError(
+            f"{reference.xcom} is at {reference.path}, a store that cannot sign URLs. Use xcom_path."
+        ) from None
+    # Airflow 3.0 masks nothing in the rendered fields that it stores.
+    compat.require_airflow((3, 1), "xcom_url, whose signature must stay out of the database,")
+    for secret in _SECRET_PARAMETER.findall(urlsplit(url).query):
+        mask(secret)
+    return url

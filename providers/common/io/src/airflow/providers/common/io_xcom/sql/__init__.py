@@ -1,1 +1,0 @@
-"""Stored values as tables for SQL engines."""

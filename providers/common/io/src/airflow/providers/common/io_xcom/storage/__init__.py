@@ -1,0 +1,1 @@
+"""Bytes as files. Nothing here knows of values."""

@@ -1,0 +1,1 @@
+"""The rows of XComs as one table."""

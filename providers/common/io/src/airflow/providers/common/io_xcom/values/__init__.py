@@ -1,0 +1,1 @@
+"""From a value to its row and files (``push``), and back (``pull``)."""

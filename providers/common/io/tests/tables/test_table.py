@@ -1,0 +1,237 @@
+"""``xcom_table``'s SQL for given rows. Finding the rows is tested with real Dags, in test_lookup."""
+
+import json
+import uuid
+from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
+from zoneinfo import ZoneInfo
+
+import jinja2
+import pandas
+import polars
+import pytest
+from airflow.providers.common.sql.hooks.sql import DbApiHook
+from hypothesis import given
+from hypothesis import strategies as st
+
+from airflow.providers.common.io_xcom import store_as
+from airflow.providers.common.io_xcom.reference import XComId
+from airflow.providers.common.io_xcom.tables.table import table_expression
+from support.backend import in_task, push
+
+BOTH_SIDES = pytest.mark.parametrize("threshold", [0, 1, 10**9])
+
+
+def table(*values, columns=None):
+    return of_rows(*map(push, values), columns=columns)
+
+
+def of_rows(*rows, columns=None):
+    return table_expression([(XComId("dag", "run", "task", "return_value"), row) for row in rows], columns)
+
+
+def dicts(duck, sql, parameters=None):
+    cursor = duck.execute(sql, parameters)
+    return [dict(zip([column[0] for column in cursor.description], row, strict=True)) for row in cursor.fetchall()]
+
+
+def types(duck, expression):
+    relation = duck.sql(f"FROM {expression}")
+    return dict(zip(relation.columns, map(str, relation.types), strict=True))
+
+
+@BOTH_SIDES
+def test_late_floats_and_late_keys_are_not_lost(folder, duck, threshold):
+    folder.configure(threshold=threshold)
+    expression = table([{"n": 1}] * 30_000 + [{"n": 0.4}] * 10 + [{"late": "x"}])
+    assert duck.sql(f"SELECT round(sum(n), 6), max(late) FROM {expression}").fetchall()[0] == (30004, "x")
+
+
+SCALARS = [
+    st.booleans(),
+    st.integers(-(2**126), 2**126),
+    st.floats(allow_nan=False) | st.integers(-1000, 1000),
+    st.decimals(-(10**20), 10**20, places=9) | st.integers(-1000, 1000),
+    st.text(max_size=8),
+    st.dates(),
+    st.datetimes(),
+    st.datetimes(datetime(1980, 1, 1), datetime(2030, 1, 1), timezones=st.sampled_from([UTC, ZoneInfo("Asia/Tokyo")])),
+    st.times(),
+    st.timedeltas(timedelta(days=-9999), timedelta(days=9999)),
+    st.uuids(),
+]
+NAMES = st.text(st.sampled_from("ab '\";-{}%?$\\\n/*é:.,"), min_size=1, max_size=4)
+
+
+def struct_of(fields):
+    return st.fixed_dictionaries({name: st.none() | cell for name, cell in fields.items()})
+
+
+COLUMN_TYPES = st.recursive(
+    st.sampled_from(SCALARS),
+    lambda inner: (
+        inner.map(lambda cell: st.lists(st.none() | cell, max_size=3))
+        | st.dictionaries(NAMES, inner, min_size=1, max_size=3).map(struct_of)
+    ),
+    max_leaves=4,
+)
+TABLES = st.dictionaries(NAMES, COLUMN_TYPES, min_size=1, max_size=3).flatmap(
+    lambda fields: st.lists(struct_of(fields), min_size=1, max_size=5)
+)
+
+
+@given(records=TABLES, threshold=st.sampled_from([1, 10**9]), arrange=st.sampled_from([list, iter]))
+def test_duckdbs_rows_equal_the_pushed_rows_after_splitting_and_binding(folder, duck, records, threshold, arrange):
+    folder.configure(threshold=threshold)
+    sql = jinja2.Template(f"SELECT * FROM {table(arrange(records))} WHERE ? = 1; SELECT 2").render()
+    first, _ = DbApiHook.split_sql_string(sql)
+    assert dicts(duck, first, [1]) == records
+
+
+@BOTH_SIDES
+def test_mixed_columns_lose_nothing(folder, duck, threshold):
+    folder.configure(threshold=threshold)
+    long = Decimal("0.12345678901234567890123")
+    cells = [1, "1", 2**60 + 1, 0.5, True, [1], {"a": None}, 10**40, long]
+    found = duck.sql(f"SELECT cell FROM {table([{'cell': cell} for cell in cells])}").fetchall()
+    assert [json.loads(cell) for (cell,) in found] == [*cells[:-1], str(long)]
+
+
+def test_long_decimals_are_never_rounded_by_a_later_mix(folder, duck):
+    values = [{"total": Decimal("0.12345678901234567890123")}], [{"total": 0.5}]
+    with pytest.raises(ValueError, match="column 'total'.*columns="):
+        table(*values)
+    expression = table(*values, columns={"total": "DECIMAL(38,23)"})
+    assert duck.sql(f"SELECT sum(total) FROM {expression}").fetchall()[0] == (Decimal("0.62345678901234567890123"),)
+
+
+def test_every_kind_of_producer_makes_one_table(folder, duck):
+    folder.configure(threshold=200)
+    with in_task():
+        stored = store_as([{"n": 32, "of": {"b": "x"}}], "parquet")
+    expression = table(
+        [{"n": 1, "of": {"a": 1}}],
+        [],
+        {"n": 0.5},
+        {"n": 2, "text": "x" * 200},
+        [{"n": 0, "day": date(2026, 1, 1)}] * 50,
+        iter([{"n": 4, "text": 7}]),
+        iter([]),
+        pandas.DataFrame({"n": [8], "text": ["y"]}),
+        pandas.DataFrame({"day": []}),
+        polars.DataFrame({"n": [16.25]}),
+        stored,
+    )
+    query = 'SELECT sum(n), count(*), max(day), max("of".a), max("of".b), list_sort(list(text) FILTER (text NOTNULL))'
+    assert duck.sql(f"{query} FROM {expression}").fetchall()[0] == (
+        *(63.75, 57, date(2026, 1, 1), 1, "x"),
+        [f'"{"x" * 200}"', '"y"', "7"],
+    )
+
+
+def test_durations_are_intervals_from_every_format(folder, duck):
+    records = [{"took": timedelta(seconds=1.5)}]
+    frames = [pandas.DataFrame(records).astype("m8[ms]"), polars.DataFrame(records)]
+    assert dicts(duck, f"FROM {table(records, *frames)}") == records * 3
+
+
+def test_broken_text_leaves_its_neighbours_alone(folder, duck):
+    assert dicts(duck, f"FROM {table([{'a': chr(0xD800)}, {'a': chr(92)}])}") == [{"a": "\\ud800"}, {"a": "\\"}]
+
+
+def test_column_order_does_not_depend_on_where_the_value_is(folder, duck):
+    in_file = table([{"total": 1, "id": {"z": 1, "aa": 2}}])
+    as_postgresql_returns_it = of_rows([{"id": {"z": 1, "aa": 2}, "total": 1}])
+    expected = [("id", "STRUCT(aa BIGINT, z BIGINT)"), ("total", "BIGINT")]
+    assert list(types(duck, in_file).items()) == list(types(duck, as_postgresql_returns_it).items()) == expected
+
+
+@BOTH_SIDES
+@pytest.mark.parametrize("arrange", [list, iter, pandas.DataFrame])
+def test_columns_override_a_type_or_supply_it(folder, duck, threshold, arrange):
+    folder.configure(threshold=threshold)
+    columns = {"Total": "DECIMAL(18,2)", "absent": "date"}
+    query = "SELECT sum(total), count(absent) FROM {}"
+    assert duck.sql(query.format(table(arrange([{"total": 0.1}] * 3), columns=columns))).fetchall()[0] == (
+        Decimal("0.3"),
+        0,
+    )
+    assert duck.sql(query.format(table(arrange([]), columns=columns))).fetchall()[0] == (None, 0)
+    assert duck.sql(f"SELECT count(*) FROM {table(arrange([]))}").fetchall()[0] == (0,)
+    with pytest.raises(Exception, match="n/a"):
+        duck.sql(query.format(table(arrange([{"total": "n/a"}]), columns=columns))).fetchall()
+
+
+@pytest.mark.parametrize("text", ["INT); DROP TABLE t; --", "INT AS a, (SELECT 1)", "INT FROM t", ""])
+def test_override_takes_only_a_type(folder, text):
+    with pytest.raises(ValueError, match="Give a DuckDB type"):
+        table([], columns={"a": text})
+
+
+@BOTH_SIDES
+def test_names_that_differ_by_case_are_not_merged(folder, duck, threshold):
+    folder.configure(threshold=threshold)
+    with pytest.raises(ValueError, match="'id' and 'ID'|'ID' and 'id'"):
+        table([{"id": 1}], [{"ID": 2}])
+    (found,) = duck.sql(f"FROM {table([{'inner': {'id': 1, 'ID': 2}}])}").fetchall()[0]
+    assert json.loads(found) == {"id": 1, "ID": 2}
+
+
+@BOTH_SIDES
+def test_very_wide_records_are_scanned_in_full(folder, duck, threshold):
+    folder.configure(threshold=threshold)
+    records = [{"n": 1}] * 25_000 + [{"n": 0.5} | {f"c{n}": n for n in range(1500)}]
+    assert duck.sql(f"SELECT sum(n), max(c1499) FROM {table(records)}").fetchall()[0] == (25000.5, 1499)
+
+
+def test_stock_files_are_scanned_in_full(folder, duck):
+    def stock_row(value):
+        folder.write(url := f"{folder.base}/dag/run/task/{uuid.uuid4()}", json.dumps(value).encode())
+        return url
+
+    rows = [stock_row([{"n": 1}] * 30_000 + [{"n": 0.5}]), stock_row([]), stock_row({"n": 2}), [{"n": 4}]]
+    assert duck.sql(f"SELECT sum(n) FROM {of_rows(*rows)}").fetchall()[0] == (30006.5,)
+    with pytest.raises(ValueError, match="no table"):
+        of_rows(stock_row([1, 2]))
+
+
+@pytest.mark.parametrize("compression", ["gzip", "zstd"])
+@pytest.mark.parametrize("arrange", [lambda row: row, lambda row: [row], lambda row: iter([row])])
+def test_compressed_file_with_a_huge_row_is_read(folder, duck, compression, arrange):
+    folder.configure(compression=compression)
+    expression = table(arrange({"text": "x" * 40_000_000}))
+    assert duck.sql(f"SELECT length(text) FROM {expression}").fetchall()[0] == (40_000_000,)
+
+
+def test_odd_base_path_stays_a_path(folder, duck):
+    folder.configure(path=f"{folder.base}/it's [1]; env=prod --*")
+    assert dicts(duck, f"FROM {table([{'n': 1}], polars.DataFrame({'n': [2]}))} ORDER BY n") == [{"n": 1}, {"n": 2}]
+
+
+def test_unreadable_compression_gets_the_remedy(folder):
+    folder.configure(compression="bz2")
+    with pytest.raises(ValueError, match="bz2, which DuckDB cannot read.*gzip or zstd"):
+        table([{"n": 1}])
+
+
+@BOTH_SIDES
+@pytest.mark.parametrize("value", ["text", 7, [1, 2], [(1, 2)], [{"a": 1}, 2], b"bytes"])
+def test_value_that_is_no_table_gets_the_remedy(folder, threshold, value):
+    folder.configure(threshold=threshold)
+    with pytest.raises(ValueError, match="task 'task'.*is no table.*xcom_path"):
+        table(value)
+
+
+def test_rendering_makes_no_request(s3):
+    rows = [push([{"n": n}]) for n in range(3)]
+    s3.server.reset()
+    assert of_rows(*rows).count(f"s3://{s3.bucket}/xcom/") == 3
+    assert s3.server.requests == []
+
+
+def test_a_thousand_files_and_small_values_make_one_query(folder, duck):
+    folder.configure(threshold=50)
+    expression = table(*([{"n": n}] * (n % 2 * 9 + 1) for n in range(2000)))
+    assert len(folder.files()) == 1000
+    (statement,) = DbApiHook.split_sql_string(f"SELECT count(*), sum(n) FROM {expression};")
+    assert duck.sql(statement).fetchall() == [(11_000, 10_999_000)]
