@@ -28,8 +28,11 @@ _BATCH_BYTES = 256 * 1024
 _BYTES_PER_COLUMN = 2048
 _FIRST_LIST_BATCH = 128
 _READ_BYTES = 256 * 1024
-# Typing a lone document's every key would cost more than encoding it.
+# Typing every nested key would cost more than encoding it, above all in a lone document.
+_NESTED_FIELDS = 1000
 _DOCUMENT_FIELDS = 200
+# A dict with more containers than this maps ids to records, and is no row.
+_ROW_CONTAINERS = 1000
 
 _encode_lines = msgspec.json.Encoder(decimal_format="number").encode_lines
 _DECODERS = {False: msgspec.json.Decoder(), True: msgspec.json.Decoder(float_hook=msgspec.Raw)}
@@ -68,7 +71,7 @@ class Encoding:
             self.table, self.row_bytes = "row", self._bytes + 2**20
 
     def array(self, items: Iterator[Any]) -> Iterator[bytes]:
-        counts, shape = yield from self._array(items, "item")
+        counts, shape = yield from self._array(items, "item", are_rows=True)
         plan = lowering.inside(lowering.chunked(counts))
         self._note(None if lowering.is_plain(plan) else notes.pack(plan))
         self._describe(sum(count for count, _ in counts), shape)
@@ -76,7 +79,7 @@ class Encoding:
     def lines(self, items: Iterable[Any]) -> Iterator[bytes]:
         writer, typed, rows, shape = notes.NotesWriter(), False, 0, shapes.NULL
         for data, count, plan, batch_shape in self._batches(
-            items, "item[{}]".format, lambda batch, _: _encode_lines(batch)
+            items, "item[{}]".format, lambda batch, _: _encode_lines(batch), are_rows=True
         ):
             yield data
             writer.add([count, plan])
@@ -90,7 +93,10 @@ class Encoding:
 
     def _describe(self, rows: int | None, shape: Shape) -> None:
         self.rows = rows
-        if isinstance(shape, dict):
+        if isinstance(shape, dict) and int in (kinds := set(map(type, shape))):
+            if kinds == {int}:
+                self.table, self.columns = "tuples", {str(position): cell for position, cell in shape.items()}
+        elif isinstance(shape, dict):
             self.table, self.columns = "rows", shape
         elif rows == 0:
             self.table, self.columns = "rows", {}
@@ -99,8 +105,11 @@ class Encoding:
 
     def _any(self, value: Any, place: str, depth: int) -> Generator[bytes, None, tuple[Plan, Shape]]:
         if type(value) is list and (depth == 0 or len(value) > lowering.CHUNK):
-            counts, shape = yield from self._array(value, place)
+            counts, shape = yield from self._array(value, place, are_rows=depth == 0)
             return lowering.inside(lowering.chunked(counts)), [shape]
+        if type(value) is tuple and depth == 0:
+            plan, shape = yield from self._any(list(value), place, depth)
+            return ["object", ["collection", "tuple"], plan], shape
         if type(value) is dict and _is_envelope(value, depth):
             plans: dict[str, Plan] = {}
             struct: dict[str, Shape] = {}
@@ -109,17 +118,20 @@ class Encoding:
                 plans[name], struct[name] = yield from self._any(item, f"{place}[{name!r}]", depth + 1)
             yield b"}"
             return lowering.combined(plans.values(), lambda: ["fields", plans]), struct
-        if type(value) is dict and len(value) > _DOCUMENT_FIELDS and _has_plain_keys(value):
+        if type(value) is dict and _is_mapping(value, depth) and _has_plain_keys(value):
             counts, _ = yield from self._mapping(value, place)
             return lowering.inside(lowering.chunked(counts)), shapes.MIXED
         self._only_dicts = False
-        fields = shapes.MAX_FIELDS if isinstance(value, tuple) else _DOCUMENT_FIELDS
+        fields = _NESTED_FIELDS if isinstance(value, tuple) else _DOCUMENT_FIELDS
         data, _, plan, shape = self._batch([value], [(place, value)], _encode_only, fields=fields)
         yield data
         return plan, shape
 
-    def _array(self, items: Iterable[Any], place: str) -> Generator[bytes, None, tuple[Counts, Shape]]:
-        return _joined(self._batches(items, lambda n: f"{place}[{n}]", lambda batch, _: scalars.encode(batch)), b"[]")
+    def _array(self, items: Iterable[Any], place: str, are_rows: bool) -> Generator[bytes, None, tuple[Counts, Shape]]:
+        batches = self._batches(
+            items, lambda n: f"{place}[{n}]", lambda batch, _: scalars.encode(batch), are_rows=are_rows
+        )
+        return _joined(batches, b"[]")
 
     def _mapping(self, value: dict[str, Any], place: str) -> Generator[bytes, None, tuple[Counts, Shape]]:
         names = list(value)
@@ -135,15 +147,18 @@ class Encoding:
         place: Callable[[int], str],
         encode: Callable[[Column, int], bytes],
         pooled: bool = False,
+        are_rows: bool = False,
     ) -> Iterator[_Batch]:
         """Start small and grow to a steady number of bytes, since one item may be huge."""
         running = None if isinstance(items, list) else iter(items)
         start, size = 0, 2 if running else _FIRST_LIST_BATCH
         while batch := _take(running, size, start) if running else cast("Column", items)[start : start + size]:
             places = ((place(n), item) for n, item in enumerate(batch, start))
-            done = self._batch(batch, places, lambda lowered: encode(lowered, start), pooled=pooled)  # noqa: B023
+            done = self._batch(batch, places, lambda lowered: encode(lowered, start), pooled=pooled, are_rows=are_rows)  # noqa: B023
             if not isinstance(done.shape, dict) and self._only_dicts:
-                self._only_dicts = all(item is None or isinstance(item, dict) for item in batch)
+                self._only_dicts = all(
+                    item is None or isinstance(item, dict) or hasattr(item, "_fields") for item in batch
+                )
             yield done
             start += len(batch)
             wanted = max(_BATCH_BYTES, len(done.shape) * _BYTES_PER_COLUMN if isinstance(done.shape, dict) else 0)
@@ -155,11 +170,12 @@ class Encoding:
         places: Iterable[tuple[str, Any]],
         encode: Callable[[Column], bytes],
         *,
-        fields: int = shapes.MAX_FIELDS,
+        fields: int = _NESTED_FIELDS,
         pooled: bool = False,
+        are_rows: bool = False,
     ) -> _Batch:
         def attempt(careful: bool) -> tuple[bytes, Plan, Shape]:
-            walk = Lowering(self._attach, fields=fields, careful=careful)
+            walk = Lowering(self._attach, nested_fields=fields, careful=careful, by_position=are_rows)
             lowered, plan, shape = walk.pool(batch) if pooled else walk.column(batch)
             self._has_decimals |= walk.has_decimals
             try:
@@ -213,6 +229,13 @@ def _encode_only(lowered: Column) -> bytes:
 
 def _has_plain_keys(value: dict[Any, Any]) -> bool:
     return set(map(type, value)) == {str} and not scalars.is_broken_text("".join(value))
+
+
+def _is_mapping(value: dict[Any, Any], depth: int) -> bool:
+    """Tell whether the keys are data, too many to be columns."""
+    if len(value) > (shapes.MAX_FIELDS if depth == 0 else _DOCUMENT_FIELDS):
+        return True
+    return len(value) > _ROW_CONTAINERS and sum(type(item) in (dict, list) for item in value.values()) > _ROW_CONTAINERS
 
 
 def _is_envelope(value: dict[Any, Any], depth: int) -> bool:

@@ -69,11 +69,20 @@ def values_of(dicts: Iterable[dict[Any, Any]]) -> Column:
 
 
 def fields_of(dicts: Column, names: set[str], size: int) -> dict[str, Column]:
-    """Return the column of each name, given dicts that have ``size`` entries in all."""
+    """Return the column of each name, in first-seen order, given dicts that have ``size`` entries in all."""
     if len(names) * len(dicts) > 3 * size:
         return group(items_of(dicts), values_of(dicts))
-    in_order = dict.fromkeys(chain(dicts[0], sorted(names)))
+    in_order: dict[str, Any] = {}
+    for holder in dicts:
+        in_order.update(holder)
+        if len(in_order) == len(names):
+            break
     return {name: [holder[name] for holder in dicts if name in holder] for name in in_order}
+
+
+def positions_of(rows: Iterable[Iterable[Any]], width: int) -> list[Column]:
+    cells = items_of(rows)
+    return [cells[position::width] for position in range(width)]
 
 
 def lists_of(items: Iterable[Any], lengths: Iterable[int]) -> Column:

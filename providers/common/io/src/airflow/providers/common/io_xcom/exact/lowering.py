@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from decimal import Decimal
 from itertools import chain
-from typing import Any
+from operator import countOf, is_
+from typing import Any, cast
 
 from airflow.providers.common.io_xcom.exact import census, columns, objects, scalars, shapes
 from airflow.providers.common.io_xcom.exact.census import MAX_CHILDREN
@@ -32,13 +33,14 @@ Attach = Callable[[Any], tuple[str, dict[str, Any]] | None]
 class Lowering:
     """One pass over one batch.
 
-    Dicts are followed field by field, which gives column types, until ``fields`` of them are used up.
+    Dicts are followed field by field, which gives column types, until ``nested_fields`` below the top are used up.
     Past that, and in columns that mix containers with other things, a whole level is *pooled* into one
     column, so that an irregular document costs a few passes for each level instead of one for each key.
     """
 
-    def __init__(self, attach: Attach, *, fields: int, careful: bool) -> None:
-        self._attach, self._fields_left, self._careful = attach, fields, careful
+    def __init__(self, attach: Attach, *, nested_fields: int, careful: bool, by_position: bool = False) -> None:
+        """With ``by_position``, tuples at the top are rows, and their shape is a struct with integer names."""
+        self._attach, self._fields_left, self._careful, self._by_position = attach, nested_fields, careful, by_position
         self._large_ancestors: set[int] = set()
         self.has_decimals = False
 
@@ -83,6 +85,8 @@ class Lowering:
         cls: Any = type(values[0])
         if cls is dict or cls is list:
             return self._level(values, depth) if pooled else self._containers(values, depth)
+        if cls is tuple and depth == 0 and self._by_position and _have_one_width(values):
+            return self._positions(values)
         if self._careful and cls in (str, int):
             return self._text_or_integers(values)
         if cls is Decimal:
@@ -116,7 +120,7 @@ class Lowering:
         """Lower a column of dicts alone, or of lists alone, keeping track of its type."""
         if depth >= MAX_DEPTH:
             raise Refusal(values[0], TOO_DEEP)
-        limit = self._fields_left if depth == 0 else min(self._fields_left, _MAX_NESTED_FIELDS)
+        limit = shapes.MAX_FIELDS if depth == 0 else min(self._fields_left, _MAX_NESTED_FIELDS)
         if type(values[0]) is dict:
             if len(values[0]) > limit:
                 return self.pool(values, depth)
@@ -137,7 +141,7 @@ class Lowering:
         return self._fields(values, columns.fields_of(values, names, size), depth)
 
     def _fields(self, values: Column, fields: dict[str, Column], depth: int) -> Lowered:
-        self._fields_left -= len(fields)
+        self._fields_left -= len(fields) if depth else 0
         result, plans, struct = values, {}, {}
         for name, field in fields.items():
             lowered, plan, struct[name] = self.column(field, depth + 1)
@@ -147,6 +151,12 @@ class Lowering:
                 result = list(map(dict.copy, values)) if result is values else result
                 columns.replace_field(result, name, lambda _, new=lowered: new)  # type: ignore[misc]
         return Lowered(result, combined(plans.values(), lambda: ["fields", plans]), struct)
+
+    def _positions(self, rows: Column) -> Lowered:
+        cells = columns.positions_of(rows, len(rows[0]))
+        lowered, plans, types = zip(*(self.column(column, 1) for column in cells), strict=True)
+        result = rows if all(map(is_, lowered, cells)) else list(zip(*lowered, strict=True))
+        return Lowered(result, ["tuples", plans], cast("shapes.Shape", dict(enumerate(types))))
 
     def _have_text_keys(self, dicts: Column, size: int) -> bool:
         if self._careful:
@@ -215,6 +225,10 @@ class Lowering:
         plans = [result.plan for result in results.values()]
         plan = combined(plans, lambda: ["groups", columns.marks_for(labels, groups), plans])
         return Lowered(values, plan, shapes.merge_all(result.shape for result in results.values()))
+
+
+def _have_one_width(rows: Column) -> bool:
+    return 0 < len(rows[0]) <= shapes.MAX_FIELDS and countOf(map(len, rows), len(rows[0])) == len(rows)
 
 
 def inside(plan: Plan) -> Plan:

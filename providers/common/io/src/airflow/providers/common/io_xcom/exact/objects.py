@@ -11,6 +11,7 @@ from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
 from functools import cache
+from itertools import repeat
 from operator import attrgetter
 from typing import Any, NamedTuple
 from uuid import UUID
@@ -119,7 +120,8 @@ def _named_tuples(values: Column) -> Simplified:
     # Database hooks make a new row class for each query.
     module = cls.__module__ if classes.loaded(cls.__module__, cls.__qualname__) is cls else None
     name = cls.__qualname__ if module else cls.__name__
-    return Simplified(list(map(list, values)), ["namedtuple", module, name, list(cls._fields)])
+    rows = list(map(dict, map(zip, repeat(cls._fields), values)))
+    return Simplified(rows, ["named tuple", module, name, list(cls._fields)])
 
 
 def _subclasses(values: Column) -> Simplified:
@@ -271,8 +273,13 @@ def _builtin(name: str) -> Any:
 
 
 def _named_tuple(module: str | None, name: str, fields: list[str]) -> Any:
-    cls: Any = classes.subclass_of(tuple, module, name) if module else namedtuple(name, fields, rename=True)
+    cls: Any = classes.subclass_of(tuple, module, name) if module else _stand_in(name, tuple(fields))
     return cls._make
+
+
+@cache
+def _stand_in(name: str, fields: tuple[str, ...]) -> Any:
+    return namedtuple(name, fields, rename=True, module="collections")
 
 
 def _numpy_scalar(name: str) -> Any:
@@ -289,6 +296,7 @@ RESTORE: dict[str, Callable[..., Column]] = {
     "enum": _builder(lambda module, name: classes.subclass_of(Enum, module, name)),
     "numpy": _builder(_numpy_scalar),
     "namedtuple": _builder(_named_tuple),
+    "named tuple": lambda values, *cls: list(map(_named_tuple(*cls), map(dict.values, values))),
     "subclass": _builder(lambda base, module, name: classes.subclass_of(_builtin(base), module, name)),
     "record": _restore_records,
     "serialized": _restore_serialized,

@@ -40,6 +40,9 @@ class Restoring:
             columns.replace_field(dicts, name, partial(self.column, plan=plan))
         return dicts
 
+    def _tuples(self, rows: Column, plans: list[Plan]) -> Column:
+        return list(zip(*map(self.column, columns.positions_of(rows, len(plans)), plans), strict=True))
+
     def _inside(self, containers: Column, plan: Plan) -> Column:
         dicts, lists = columns.dicts_and_lists(containers)
         children = columns.children_of(dicts, lists)

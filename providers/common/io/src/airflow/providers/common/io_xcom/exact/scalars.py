@@ -178,8 +178,8 @@ LOWER: dict[Any, Callable[[Column], Lowered | Split]] = {
     time: lower_times,
     timedelta: _as("timedelta", "interval", _interval_text),
     UUID: _as("uuid", "uuid"),
-    bytes: _as("bytes", shapes.STRING),
-    bytearray: _as("bytearray", shapes.STRING),
+    bytes: _as("bytes", "binary"),
+    bytearray: _as("bytearray", "binary"),
     "pendulum.datetime.DateTime": lower_datetimes,
     "pendulum.date.Date": _as("pendulum date", "date", date.isoformat),
 }
