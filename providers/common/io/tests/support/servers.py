@@ -51,6 +51,31 @@ def _hand_to_unprivileged_user(folder: Path) -> dict[str, Any]:
     return {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
 
 
+class MySQL(Service):
+    """Makes a new server in the empty ``folder``, with default settings and the empty database ``airflow``."""
+
+    def __init__(self, folder: Path, log: Path, port: int) -> None:
+        self.port = port
+        self.url = f"mysql+pymysql://root@{LOOPBACK}:{port}/airflow"
+        server = [find_program("mysqld"), "--no-defaults", f"--datadir={folder / 'data'}"]
+        server += [f"--user={pwd.getpwuid(os.geteuid()).pw_name}", "--innodb-flush-method=nosync"]
+        if (made := subprocess.run([*server, "--initialize-insecure"], capture_output=True, text=True)).returncode:
+            raise RuntimeError(f"mysqld --initialize failed:\n{made.stderr}")
+        (folder / "init.sql").write_text("CREATE DATABASE IF NOT EXISTS airflow;\n")
+        server += [f"--bind-address={LOOPBACK}", f"--port={port}", "--socket=mysql.sock", "--mysqlx=OFF"]
+        server += [f"--init-file={folder / 'init.sql'}", "--skip-log-bin", "--performance-schema=OFF"]
+        super().__init__("mysql", server, log, cwd=folder)
+
+    def is_ready(self) -> bool:
+        import pymysql
+
+        try:
+            pymysql.connect(host=LOOPBACK, port=self.port, user="root", database="airflow").close()
+        except pymysql.OperationalError:
+            return False
+        return True
+
+
 class Redis(Service):
     def __init__(self, folder: Path, log: Path, port: int) -> None:
         self.port = port

@@ -30,18 +30,33 @@ class Location(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> Location | None:
-        """Read ``scheme://conn_id@bucket/key`` or an absolute path, in one spelling."""
+        """Read ``scheme://conn_id@bucket/key`` or an absolute path, in one spelling, as a base path needs."""
+        if not (found := cls.of_object(text)):
+            return None
+        rest = re.sub(r"/(?:\.?/)+", "/", found.path + "/").removesuffix("/")
+        return found._replace(url=f"{found.scheme}://{rest}")
+
+    @classmethod
+    def of_object(cls, text: str) -> Location | None:
+        """Read the same, and keep the key as it is: in a bucket, ``in//x`` and ``in/x`` are two objects."""
         if not (match := _URL.fullmatch(text)):
             return None
         scheme = (match["scheme"] or "file").lower()
-        rest = re.sub(r"/(?:\.?/)+", "/", match["rest"] + "/").removesuffix("/")
         if scheme in ("file", "local"):
-            return cls(f"file://{rest}", None)
-        return cls(f"{scheme}://{rest}", match["conn_id"] or None)
+            return cls(f"file://{match['rest']}", None)
+        return cls(f"{scheme}://{match['rest']}", match["conn_id"] or None)
 
     @property
     def scheme(self) -> str:
         return self.url.partition("://")[0]
+
+    @property
+    def path(self) -> str:
+        return self.url.partition("://")[2]
+
+    def child(self, name: object) -> Location:
+        """Return the location of a relative name, or of a ``FileName``, below this one."""
+        return self._replace(url=f"{self.url}/{name}")
 
     def name_of(self, url: str) -> str | None:
         """Return the part of a URL that is below this location, if it is below it."""
