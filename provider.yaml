@@ -26,3 +26,10 @@ config:
         type: string
         example: my_company.xcom_formats.SPARSE_MATRIX
         default: ''
+      task_policy:
+        description: Keep values that are in files out of the logs and rendered fields of Python tasks, and run their
+          generators inside the task.
+        version_added: 0.2.0
+        type: boolean
+        example: null
+        default: 'True'

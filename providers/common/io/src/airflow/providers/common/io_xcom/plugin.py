@@ -29,8 +29,6 @@ class XComFilesPlugin(AirflowPlugin):
     @cached_property
     def fastapi_apps(self) -> list[Any]:  # type: ignore[override]
         """Built on first use: every task loads this plugin, and only the API server needs the app."""
-        if not hasattr(AirflowPlugin, "external_views"):
-            return []
         try:
             from airflow.providers.common.io_xcom.ui.app import create_app
 
