@@ -7,7 +7,7 @@ import inspect
 from typing import Any, NamedTuple
 
 from airflow.providers.common.io_xcom import compat
-from airflow.providers.common.io_xcom.compat import RawRows
+from airflow.providers.common.io_xcom.compat import RawRows, lookups
 from airflow.providers.common.io_xcom.reference import XComId
 
 _SHOWN = 10
@@ -26,7 +26,13 @@ class Lookup:
     """One XCom name, as the running task sees it."""
 
     def __init__(
-        self, ti: Any, task_id: str, key: str, dag_id: str | None, run_id: str | None, map_index: int | None
+        self,
+        ti: Any,
+        task_id: str,
+        key: str,
+        dag_id: str | None = None,
+        run_id: str | None = None,
+        map_index: int | None = None,
     ) -> None:
         if not hasattr(ti, "run_id") or not isinstance(task_id, str):
             raise TypeError('Pass the task instance first and then a task id, as in xcom_path(ti, "extract").')
@@ -151,10 +157,7 @@ def _callable_of(task: Any) -> Any:
 def every_index(xcom: XComId) -> list[Found]:
     """Return an entry for each index of a task, in order. It takes two requests unless there are gaps."""
     rows = _slice(xcom)
-    from airflow.sdk.execution_time.task_runner import RuntimeTaskInstance
-
-    by_run = RuntimeTaskInstance.get_task_states(dag_id=xcom.dag_id, task_ids=[xcom.task_id], run_ids=[xcom.run_id])
-    states = {int(name[len(xcom.task_id) + 1 :] or -1): state for name, state in by_run.get(xcom.run_id, {}).items()}
+    states = lookups.states_by_index(xcom.dag_id, xcom.run_id, xcom.task_id)
     live = sorted(index for index, state in states.items() if state != "removed")
     if live == [-1] and not rows and states[-1] == "skipped":
         # A mapping over nothing leaves one skipped placeholder.

@@ -5,7 +5,7 @@ Every task loads this module through the plugin, so the work is imported on use.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -24,7 +24,7 @@ def xcom_path(
     """Return the file's URL, such as ``s3://bucket/key``, or its bare path if ``protocol`` is false."""
     from airflow.providers.common.io_xcom.handoff import paths
 
-    found = paths.look_up(ti, task_id, key, dag_id, run_id, map_index).one()
+    found = paths.require_files(paths.Lookup(ti, task_id, key, dag_id, run_id, map_index)).one()
     return paths.as_text(ti, found, protocol=protocol, materialize=materialize)
 
 
@@ -43,7 +43,9 @@ def xcom_paths(
     """Return a list with one path for each index or loop iteration, in order."""
     from airflow.providers.common.io_xcom.handoff import paths
 
-    every = paths.look_up(ti, task_id, key, dag_id, run_id, map_index).all(skip_missing=skip_missing)
+    every = paths.require_files(paths.Lookup(ti, task_id, key, dag_id, run_id, map_index)).all(
+        skip_missing=skip_missing
+    )
     return [paths.as_text(ti, found, protocol=protocol, materialize=materialize) for found in every]
 
 
@@ -55,15 +57,17 @@ def xcom_table(
     dag_id: str | None = None,
     run_id: str | None = None,
     map_index: int | None = None,
-    columns: Mapping[str, str] | None = None,
+    columns: Sequence[str] | Mapping[str, str] | None = None,
+    index_column: str | None = None,
     skip_missing: bool = False,
 ) -> str:
     """Return a DuckDB table expression with the rows of every index, wherever they are stored."""
     from airflow.providers.common.io_xcom.handoff.lookup import Lookup
+    from airflow.providers.common.io_xcom.handoff.paths import copier
     from airflow.providers.common.io_xcom.tables.table import table_expression
 
     every = Lookup(ti, task_id, key, dag_id, run_id, map_index).all(skip_missing=skip_missing)
-    return table_expression([(found.xcom, found.row) for found in every], columns)
+    return table_expression([(found.xcom, found.row) for found in every], columns, index_column, copy=copier(ti))
 
 
 def xcom_url(
@@ -80,7 +84,7 @@ def xcom_url(
     """Return a URL that anyone can read for ``expires`` seconds. Its signature is masked in logs."""
     from airflow.providers.common.io_xcom.handoff import paths
 
-    found = paths.look_up(ti, task_id, key, dag_id, run_id, map_index).one()
+    found = paths.require_files(paths.Lookup(ti, task_id, key, dag_id, run_id, map_index)).one()
     return paths.signed_url(paths.file_of(ti, found, materialize=materialize), expires)
 
 

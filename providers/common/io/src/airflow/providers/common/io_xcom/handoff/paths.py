@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from datetime import timedelta
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from airflow.providers.common.io_xcom import compat, inline
 from airflow.providers.common.io_xcom.handoff.lookup import Found, Lookup
 from airflow.providers.common.io_xcom.handoff.masking import mask
-from airflow.providers.common.io_xcom.reference import Reference
+from airflow.providers.common.io_xcom.reference import Reference, XComId
 from airflow.providers.common.io_xcom.settings import settings
 from airflow.providers.common.io_xcom.storage.connections import locate, resolve
 from airflow.providers.common.io_xcom.values.rows import reference_in
 from airflow.providers.common.io_xcom.values.running import OUR_BACKEND, STOCK_BACKEND, configured_backends, own_xcom
+
+if TYPE_CHECKING:
+    from airflow.providers.common.io_xcom.tables.pieces import Copy
+    from airflow.providers.common.io_xcom.values.writer import Writer
 
 # The longest that S3, Azure and Google allow.
 _MAX_EXPIRY = timedelta(days=7)
@@ -23,14 +29,14 @@ _SECRET_PARAMETER = re.compile(r"(?:^|&)[^&=]*(?:signature|sig|token)=([^&]+)", 
 _HARMLESS_NAME = re.compile(r"[\w./:+%~@,-]*")
 
 
-def look_up(ti: Any, task_id: str, key: str, dag_id: str | None, run_id: str | None, index: int | None) -> Lookup:
+def require_files(lookup: Lookup) -> Lookup:
     backends = configured_backends()
     if OUR_BACKEND not in backends and STOCK_BACKEND not in backends:
         raise TypeError(
-            f"XCom {key!r} of task {task_id!r} has no path, because the XCom backend is {backends[0]}, which"
-            f" does not keep values in object storage. Set [core] xcom_backend = {OUR_BACKEND}"
+            f"XCom {lookup.xcom.key!r} of task {lookup.xcom.task_id!r} has no path, because the XCom backend is"
+            f" {backends[0]}, which does not keep values in object storage. Set [core] xcom_backend = {OUR_BACKEND}"
         )
-    return Lookup(ti, task_id, key, dag_id, run_id, index)
+    return lookup
 
 
 def as_text(ti: Any, found: Found, *, protocol: bool, materialize: bool) -> str:
@@ -43,9 +49,7 @@ def file_of(ti: Any, found: Found, *, materialize: bool) -> Reference:
     if reference and (reference.reader != "stock" or _has_harmless_name(reference)):
         return reference
     if materialize:
-        from airflow.providers.common.io_xcom.values.writer import writing
-
-        with writing(own_xcom(f"{found.xcom.task_id}.{found.xcom.key}", ti), role="copy") as writer:
+        with _copying(ti, found.xcom) as writer:
             return writer.copy(reference) if reference else writer.write(inline.load(found.row))
     if reference:
         raise ValueError(
@@ -56,6 +60,22 @@ def file_of(ti: Any, found: Found, *, materialize: bool) -> Reference:
         f"{found.xcom} is in the database and has no file: {_why_no_file(settings().threshold)}."
         " Pass materialize=True to write one now, or use xcom_table."
     )
+
+
+def copier(ti: Any) -> Copy | None:
+    """Return what writes the copies that a table needs, if there is a store to write to."""
+
+    def copy(xcom: XComId, value: Callable[[], Any]) -> Reference:
+        with _copying(ti, xcom) as writer:
+            return writer.write(value())
+
+    return copy if settings().base else None
+
+
+def _copying(ti: Any, xcom: XComId) -> AbstractContextManager[Writer]:
+    from airflow.providers.common.io_xcom.values.writer import writing
+
+    return writing(own_xcom(f"{xcom.task_id}.{xcom.key}", ti), role="copy")
 
 
 def _why_no_file(threshold: int) -> str:

@@ -1,95 +1,148 @@
-"""The parts of a table: what each XCom contributes, from its reference or from its small value."""
+"""What each XCom contributes to a table: rows as JSON or Parquet, in its file or in memory, with their shapes.
+
+A file is read in place if its reference describes it. Any other is pulled and written anew, so that no engine
+ever guesses: files of the stock backend, rows that are tuples, and what format version 1 described too loosely.
+"""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+import io
+import json
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, BinaryIO
 
-from airflow.providers.common.io_xcom import inline
-from airflow.providers.common.io_xcom.exact import shapes
-from airflow.providers.common.io_xcom.exact.codec import Encoding
+from airflow.providers.common.io_xcom import formats, inline
+from airflow.providers.common.io_xcom.exact import notes, shapes
 from airflow.providers.common.io_xcom.exact.shapes import Shape
+from airflow.providers.common.io_xcom.formats import json_document
 from airflow.providers.common.io_xcom.reference import Reference, XComId
 from airflow.providers.common.io_xcom.storage.overlap import overlapped
 from airflow.providers.common.io_xcom.values.rows import reference_in
 from airflow.providers.common.io_xcom.values.source import FileSource
 
-# Parquet holds a duration as a bare count. An INTERVAL has no nanoseconds, so that count stays one.
-TO_INTERVAL = {"duration[s]": "to_seconds", "duration[ms]": "to_milliseconds", "duration[us]": "to_microseconds"}
+# Writes the value that its second argument gives to a new file.
+Copy = Callable[[XComId, Callable[[], Any]], Reference]
 
 
 @dataclass(frozen=True)
 class Piece:
     xcom: XComId
-    columns: dict[str, Shape] | None
-    """None when the writer did not record them."""
-    is_empty: bool
-    reference: Reference | None = None
-    json_array: str = ""
-    """The rows themselves, for a value in the database."""
+    columns: dict[str, Shape]
+    """How the data holds each column. It may hold others, which are no part of the table."""
+    rows: int
+    layout: str
+    """``parquet``, or JSON as an ``array`` of records, as ``lines`` of them, or as one ``object``."""
+    source: FileSource | None = None
+    data: bytes = b""
+    """The rows themselves, if there is no file."""
 
     @property
     def is_parquet(self) -> bool:
-        return self.reference is not None and self.reference.format == "parquet"
+        return self.layout == "parquet"
+
+    def open(self) -> BinaryIO:
+        """Return the bytes, verified and decompressed."""
+        return self.source.open() if self.source else io.BytesIO(self.data)
 
 
-def pieces_of(xcoms_and_rows: Sequence[tuple[XComId, Any]]) -> list[Piece]:
-    found = [(xcom, row, reference_in(row)) for xcom, row in xcoms_and_rows]
-    if sum(bool(reference and (reference.sidecar or reference.reader == "stock")) for _, _, reference in found) > 1:
-        return overlapped(lambda entry: _piece(*entry), found)
-    return [_piece(*entry) for entry in found]
+def pieces_of(
+    xcoms_and_rows: Sequence[tuple[XComId, Any]],
+    names: Sequence[str],
+    source_of: Callable[[Reference], FileSource],
+    copy: Copy | None,
+) -> list[Piece]:
+    references = [row if isinstance(row, Reference) else reference_in(row) for _, row in xcoms_and_rows]
+    sources = [reference and source_of(reference) for reference in references]
+    if len(described_in_store := [source for source in sources if source and source.reference.sidecar]) > 1:
+        overlapped(lambda source: source.columns, described_in_store)
+
+    def piece(xcom: XComId, row: Any, source: FileSource | None) -> Piece:
+        if source is None:
+            return _in_memory(xcom, _with_records(xcom, inline.load(row), names))
+        if _is_described(source):
+            return _in_place(xcom, source)
+        if not _may_be_table(source.reference):
+            raise _no_table(xcom)
+        if copy is None:
+            return _in_memory(xcom, _with_records(xcom, source.value(), names))
+        return _in_place(xcom, FileSource(copy(xcom, lambda: _with_records(xcom, source.value(), names))))
+
+    return [piece(xcom, row, source) for (xcom, row), source in zip(xcoms_and_rows, sources, strict=True)]
 
 
-def merged_columns(pieces: Sequence[Piece]) -> dict[str, Shape]:
-    """Parquet's columns keep their order. JSON's go by name, since PostgreSQL reorders the keys of a row."""
-    merged: dict[str, Shape] = {}
-    for piece in pieces:
-        for name, shape in (piece.columns or {}).items():
-            merged[name] = shapes.merge(
-                merged.get(name, shapes.NULL), shapes.NULL if piece.is_empty else _in_sql(shape)
-            )
-    # An empty frame's types are often mere defaults, so they count only where no row says otherwise.
-    for piece in pieces:
-        for name, shape in (piece.columns or {}).items() if piece.is_empty else ():
-            if merged[name] == shapes.NULL:
-                merged[name] = _in_sql(shape)
-    return merged if any(piece.is_parquet for piece in pieces) else _by_name(merged)
+def _is_described(source: FileSource) -> bool:
+    if not source.reference.table or (columns := source.columns) is None:
+        return False
+    if source.reference.version > 1:
+        return True
+    # Version 1 told too little of Parquet. In JSON it took bytes for text, and wrote long decimals as numbers.
+    if source.reference.format == "parquet":
+        return False
+    if any(shapes.is_long_decimal(name) or "long decimals" in name for name in shapes.scalars_in(columns)):
+        return False
+    plans = notes.entries(source.notes["plans"]) if source.notes else ()
+    return not any('["byte' in json.dumps(plan) for plan in plans)
 
 
-def _in_sql(shape: Shape) -> Shape:
-    return "interval" if str(shape) in TO_INTERVAL else shape
+def _may_be_table(reference: Reference) -> bool:
+    is_collection = reference.format in ("json", "jsonl") and reference.rows is not None
+    return bool(reference.table) or is_collection or reference.reader == "stock"
 
 
-def _by_name(shape: Any) -> Any:
-    if isinstance(shape, dict):
-        return {name: _by_name(shape[name]) for name in sorted(shape)}
-    return [_by_name(shape[0])] if isinstance(shape, list) else shape
+def _in_place(xcom: XComId, source: FileSource) -> Piece:
+    reference = source.reference
+    columns = _checked(xcom, reference.table, source.columns)
+    if reference.reader == "pandas" and reference.rows:
+        # A float column is what pandas makes of one in which it found nothing.
+        columns |= {name: shapes.NULL for name in columns if columns[name] == shapes.Valueless(shapes.DOUBLE)}
+    return Piece(xcom, columns, reference.rows or 0, _layout(reference.format, reference.table), source)
 
 
-def _piece(xcom: XComId, row: Any, reference: Reference | None) -> Piece:
-    if reference is None:
-        encoding = Encoding()
-        text = b"".join(encoding.value(inline.load(row))).decode()
-        if encoding.table:
-            array = f"[{text}]" if encoding.table == "row" else text
-            return Piece(xcom, encoding.columns, encoding.rows == 0, json_array=array)
-    elif (reference := _peeked(reference) if reference.reader == "stock" else reference).table:
-        return Piece(xcom, FileSource(reference).columns, reference.rows == 0, reference)
-    raise ValueError(
-        f"{xcom} is no table. Push dicts (one, a list or a stream) or a frame, or read this value with"
-        " xcom_path and a reader of your choice."
+def _in_memory(xcom: XComId, value: Any) -> Piece:
+    entry, file = formats.pick(value) or json_document.VALUE, io.BytesIO()
+    written = entry.write(value, file, lambda _nested: None)
+    columns = _checked(xcom, written.table, written.columns)
+    return Piece(xcom, columns, written.rows or 0, _layout(entry.file_format, written.table), data=file.getvalue())
+
+
+def _layout(file_format: str, table: str | None) -> str:
+    return {"parquet": "parquet", "jsonl": "lines"}.get(file_format, "object" if table == "row" else "array")
+
+
+def _checked(xcom: XComId, table: str | None, columns: dict[str, Shape] | None) -> dict[str, Shape]:
+    if not table or columns is None:
+        raise _no_table(xcom)
+    return columns
+
+
+def _with_records(xcom: XComId, value: Any, names: Sequence[str]) -> Any:
+    """Return a frame as it is, and anything else as a list or a stream in which rows have named fields."""
+
+    def record(row: Any) -> Any:
+        if not isinstance(row, tuple | list):
+            return row
+        fields = getattr(row, "_fields", names)
+        if len(fields) != len(row):
+            raise _unnamed(xcom, len(row), names)
+        return dict(zip(fields, row, strict=True))
+
+    if entry := formats.pick(value):
+        return map(record, value) if entry.file_format == "jsonl" else value
+    is_many = isinstance(value, list | tuple | set | frozenset | Iterator) and not hasattr(value, "_fields")
+    return list(map(record, value if is_many else [value]))
+
+
+def _unnamed(xcom: XComId, width: int, names: Sequence[str]) -> ValueError:
+    found = f"columns= names {len(names)}" if names else "no names for them"
+    return ValueError(
+        f"{xcom} has a row of {width} values, and {found}. Name each, as in columns=['id', 'total'], or give the"
+        " SQL task that pushes it handler=fetch_table, which keeps the query's names and types."
     )
 
 
-def _peeked(reference: Reference) -> Reference:
-    """The stock backend records nothing, so look at how its file begins."""
-    with FileSource(reference).open() as file:
-        start = file.read(8)
-        if start.startswith(b"{"):
-            size = len(start) + sum(map(len, iter(lambda: file.read(2**20), b"")))
-            return replace(reference, table="row", rows=1, row_bytes=size)
-    if re.match(rb"\[(\{|\]|null)", start):
-        return replace(reference, table="rows", rows=0 if start == b"[]" else None)
-    return reference
+def _no_table(xcom: XComId) -> ValueError:
+    return ValueError(
+        f"{xcom} is no table. Push dicts (one, a list or a stream) or a frame, or read this value with"
+        " xcom_path and a reader of your choice."
+    )

@@ -1,151 +1,164 @@
-"""A DuckDB table expression for any mix of XComs, with the types that their writers saw."""
+"""The table view as a DuckDB table expression, with the types that the writers saw."""
 
 from __future__ import annotations
 
 import json
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+import msgspec
+
 from airflow.providers.common.io_xcom.exact import shapes
-from airflow.providers.common.io_xcom.exact.shapes import Shape
-from airflow.providers.common.io_xcom.reference import XComId
-from airflow.providers.common.io_xcom.tables.duckdb_types import type_name, unusable_names
-from airflow.providers.common.io_xcom.tables.pieces import TO_INTERVAL, Piece, merged_columns, pieces_of
+from airflow.providers.common.io_xcom.reference import Reference, XComId
+from airflow.providers.common.io_xcom.storage.overlap import overlapped
+from airflow.providers.common.io_xcom.tables.duckdb_cells import Column
+from airflow.providers.common.io_xcom.tables.duckdb_types import checked_type, is_known, unusable_names
+from airflow.providers.common.io_xcom.tables.pieces import Copy, Piece
 from airflow.providers.common.io_xcom.tables.text import file_literal, identifier, literal, sealed
+from airflow.providers.common.io_xcom.tables.view import Columns, View, view_of
 
 _DEFAULT_OBJECT_BYTES = 16 * 2**20
-_SCAN_EVERY_ROW = "sample_size = -1, maximum_sample_files = -1, map_inference_threshold = -1, union_by_name = true"
+# SQL is logged and stored, so it holds no more of the rows themselves than this.
+_MAX_INLINE_BYTES = 2048
+_JSON_FORMATS = {"array": "array", "lines": "newline_delimited", "object": "unstructured"}
 # A query over no rows can only fail on a column that nobody named, and DuckDB's error then shows this one.
 _NO_COLUMNS = "no rows: pass columns= to xcom_table"
+_FILE = "xcom file name"
 
 
-def table_expression(xcoms_and_rows: Sequence[tuple[XComId, Any]], overrides: Mapping[str, str] | None = None) -> str:
-    pieces = pieces_of(xcoms_and_rows)
-    table = _Table(pieces, overrides or {})
+def table_expression(
+    xcoms_and_rows: Sequence[tuple[XComId, Any]],
+    columns: Columns = None,
+    index_column: str | None = None,
+    *,
+    copy: Copy | None = None,
+) -> str:
+    """Without ``copy``, small values are all written into the SQL, and a file that needs a copy is an error."""
+    view = view_of(xcoms_and_rows, columns, index_column, copy=copy or _no_copy)
+    _check_columns(view)
+    # DuckDB would take a JSON Lines file that was cut at a line's end for a whole one.
+    overlapped(lambda source: source.file.check_size(), [piece.source for piece in view.pieces if piece.source])
     groups: defaultdict[Any, list[Piece]] = defaultdict(list)
-    for piece in pieces:
-        if not piece.is_empty:
-            groups[_read_together(piece)].append(piece)
-    sources = [table.source(group) for group in groups.values()]
-    if not sources:
-        return sealed(table.without_rows())
-    if len(sources) == 1:
-        return sealed(sources[0])
-    selects = [table.without_rows()] * bool(table.types) + sources
-    return sealed(f"({' UNION ALL BY NAME '.join(f'FROM {source}' for source in selects)})")
+    for piece in view.pieces:
+        groups[_read_together(piece)].append(piece)
+    table = _Table(view, copy)
+    selects = list(map(table.select, groups.values()))
+    if len(selects) != 1:
+        selects.insert(0, table.without_rows())
+    return sealed(f"({' UNION ALL '.join(selects)})")
+
+
+def _no_copy(xcom: XComId, _value: Callable[[], Any]) -> Reference:
+    raise ValueError(f"{xcom} has no exact record of its columns, so SQL reads a copy. Use xcom_table in a task.")
+
+
+def _check_columns(view: View) -> None:
+    for names in (view.columns, *(piece.columns for piece in view.pieces if piece.is_parquet)):
+        if clash := unusable_names(names):
+            raise ValueError(
+                f"{view.owner} has the column names {' and '.join(map(repr, clash))}. DuckDB ignores case in names,"
+                " and allows no empty name and no NUL. Rename the column in the task that pushes it."
+            )
+    held = {(name, scalar) for piece in view.pieces for name, scalar in _scalars_with_values(piece)}
+    for name, scalar in sorted(pair for pair in held if pair[0] in view.columns):
+        if not is_known(scalar):
+            raise ValueError(
+                f"{view.owner} has values of type {scalar} in column {name!r}, which DuckDB cannot read exactly."
+                " Convert them in the task that pushes them, or leave the column out with columns=[...]."
+            )
+        if scalar == "interval_ns" and name not in view.types:
+            raise ValueError(
+                f"{view.owner} has durations with nanoseconds in column {name!r}, and DuckDB's end at microseconds."
+                f" Round them in the task that pushes them, or cut them with columns={{{name!r}: 'INTERVAL'}}."
+            )
+
+
+def _scalars_with_values(piece: Piece) -> Iterator[tuple[str, str]]:
+    for name, shape in piece.columns.items():
+        if not shapes.has_no_values(shape):
+            yield from ((name, scalar) for scalar in shapes.scalars_in(shape))
 
 
 def _read_together(piece: Piece) -> Any:
-    reference = piece.reference
-    if reference is None:
-        return piece.columns is None
+    if piece.source is None:
+        return None
     if piece.is_parquet:
         # Integers of every range read alike.
-        return re.sub(r"'int(16|32|54|64)'", "int", repr(piece.columns))
-    if reference.compression not in (None, "gzip", "zstd"):
+        return re.sub(r"(?<=: )'int(16|32|54|64)'", "int", repr(piece.columns))
+    if (compression := piece.source.reference.compression) not in (None, "gzip", "zstd"):
         raise ValueError(
-            f"{piece.xcom} is compressed with {reference.compression}, which DuckDB cannot read. Set [common.io]"
+            f"{piece.xcom} is compressed with {compression}, which DuckDB cannot read. Set [common.io]"
             " xcom_objectstorage_compression to gzip or zstd, and clear the task to push it again."
         )
-    return reference.format, reference.table, piece.columns is None
+    return piece.layout
 
 
 class _Table:
-    def __init__(self, pieces: list[Piece], overrides: Mapping[str, str]) -> None:
-        self._shapes = merged_columns(pieces)
-        spellings = {name.lower(): name for name in self._shapes}
-        self._overrides = {
-            name if name in self._shapes else spellings.get(name.strip().lower(), name): _checked_type(name, text)
-            for name, text in overrides.items()
-        }
-        self.types = {name: type_name(shape) for name, shape in self._shapes.items()} | self._overrides
-        source = pieces[0].xcom if pieces else "columns="
-        if clash := unusable_names(self.types):
-            raise ValueError(
-                f"{source} has the column names {' and '.join(map(repr, clash))}. DuckDB ignores case in names,"
-                " and allows no empty name and no NUL. Rename the column in the task that pushes it."
-            )
-        for name, shape in self._shapes.items():
-            if name not in self._overrides and shapes.MIXED_LONG_NUMBERS in repr(shape):
-                raise ValueError(
-                    f"{source} mixes long decimals with other values in column {name!r}, and DuckDB's JSON type"
-                    f" would round them. Push one type, or choose with columns={{{name!r}: 'DECIMAL(38,10)'}}."
-                )
+    def __init__(self, view: View, copy: Copy | None) -> None:
+        chosen = {name: checked_type(name, text) for name, text in view.types.items()}
+        columns = view.columns or {_NO_COLUMNS: shapes.NULL}
+        self._columns = {name: Column(shape, chosen.get(name)) for name, shape in columns.items()}
+        self._index, self._copy = view.index_column, copy
 
     def without_rows(self) -> str:
-        types = self.types or {_NO_COLUMNS: type_name(shapes.NULL)}
-        return f"(SELECT {', '.join(f'NULL::{kind} AS {identifier(name)}' for name, kind in types.items())} LIMIT 0)"
+        return f"({_select({name: f'NULL::{column.type}' for name, column in self._columns.items()})} LIMIT 0)"
 
-    def source(self, group: list[Piece]) -> str:
-        if group[0].reference is None:
-            return self._from_rows(group)
-        urls = [file_literal(piece.reference.path) for piece in group if piece.reference]
-        files = urls[0] if len(urls) == 1 else f"[{', '.join(urls)}]"
-        # A base path such as /data/env=prod would otherwise add a column.
-        arguments = f"{files}, hive_partitioning = false"
-        return self._from_parquet(arguments, group) if group[0].is_parquet else self._from_json(arguments, group)
+    def select(self, group: list[Piece]) -> str:
+        if group[0].source is None:
+            return f"{_select(self._json_cells())} FROM {self._small_values(group)}"
+        references = [piece.source.reference for piece in group if piece.source]
+        options = f", filename = {literal(_FILE)}" * bool(self._index)
+        if group[0].is_parquet:
+            held = group[0].columns
+            cells = {
+                name: column.from_parquet(identifier(name), held[name]) if name in held else f"NULL::{column.type}"
+                for name, column in self._columns.items()
+            }
+            source = f"read_parquet({_files(references)}{options}{', union_by_name = true' * (len(group) > 1)})"
+        else:
+            cells, source = self._json_cells(), self._read_json(references, group[0].layout, options)
+        if self._index:
+            cells[self._index] = f'"xcom index"::{self._columns[self._index].type}'
+            names = (literal(reference.path.rpartition("/")[2]) for reference in references)
+            pairs = ", ".join(f"({name}, {piece.xcom.map_index})" for name, piece in zip(names, group, strict=True))
+            source += f' JOIN (VALUES {pairs}) indexes("xcom file", "xcom index")'
+            source += f' ON "xcom file" = parse_filename({identifier(_FILE)})'
+        return f"{_select(cells)} FROM {source}"
 
-    def _from_json(self, arguments: str, group: list[Piece]) -> str:
-        references = [piece.reference for piece in group if piece.reference]
-        layout = "array" if references[0].table == "rows" else "unstructured"
-        arguments += f", format = '{'newline_delimited' if references[0].format == 'jsonl' else layout}'"
-        if (longest := max(reference.row_bytes or 0 for reference in references)) >= _DEFAULT_OBJECT_BYTES:
-            arguments += f", maximum_object_size = {longest + 1}"
-        if group[0].columns is None:
-            return self._overridden(f"read_json({arguments}, records = true, {_SCAN_EVERY_ROW})")
-        types = self.types or {_NO_COLUMNS: type_name(shapes.NULL)}
-        columns = ", ".join(f"{literal(name)}: {literal(kind)}" for name, kind in types.items())
-        return f"read_json({arguments}, records = true, columns = {{{columns}}})"
+    def _json_cells(self) -> dict[str, str]:
+        return {name: column.from_json(identifier(name)) for name, column in self._columns.items()}
 
-    def _from_rows(self, group: list[Piece]) -> str:
-        rows = literal(f"[{','.join(piece.json_array[1:-1] for piece in group)}]")
-        if group[0].columns is None:
-            return self._overridden(f"(SELECT unnest(from_json({rows}, json_structure({rows})), max_depth := 2))")
-        # from_json gives NULL for a value that does not fit, so overrides are left to a cast, which raises.
-        natural = {name: type_name(self._shapes.get(name, shapes.NULL)) for name in self.types or [_NO_COLUMNS]}
-        structure = literal(json.dumps([natural], ensure_ascii=False))
-        return self._overridden(f"(SELECT unnest(from_json({rows}, {structure}), max_depth := 2))")
+    def _read_json(self, references: list[Reference], layout: str, options: str = "") -> str:
+        if (longest := max(ref.row_bytes or ref.size or 0 for ref in references)) >= _DEFAULT_OBJECT_BYTES:
+            options += f", maximum_object_size = {longest + 1}"
+        types = ", ".join(f"{literal(name)}: {literal(column.json_type)}" for name, column in self._columns.items())
+        options += f", format = '{_JSON_FORMATS[layout]}', records = true, columns = {{{types}}}"
+        return f"read_json({_files(references)}{options})"
 
-    def _overridden(self, source: str) -> str:
-        if not self._overrides:
-            return source
-        casts = (f"{identifier(name)}::{kind} AS {identifier(name)}" for name, kind in self._overrides.items())
-        return f"(SELECT * REPLACE ({', '.join(casts)}) FROM {source})"
+    def _small_values(self, group: list[Piece]) -> str:
+        rows = b"[%s]" % b",".join(map(self._records, group))
+        if self._copy and len(rows) > _MAX_INLINE_BYTES:
+            return self._read_json([self._copy(group[0].xcom, lambda: rows)], "array")
+        structure = json.dumps([{name: column.json_type for name, column in self._columns.items()}], ensure_ascii=False)
+        return f"(SELECT unnest(from_json({literal(rows.decode())}, {literal(structure)}), max_depth := 2))"
 
-    def _from_parquet(self, arguments: str, group: list[Piece]) -> str:
-        source = f"read_parquet({arguments}{', union_by_name = true' * (len(group) > 1)})"
-        held = group[0].columns or {}
-        expressions = {name: self._converted(name, held.get(name)) for name in self.types}
-        if all(expression == identifier(name) for name, expression in expressions.items()):
-            return source
-        selected = ", ".join(f"{expression} AS {identifier(name)}" for name, expression in expressions.items())
-        return f"(SELECT {selected} FROM {source})"
-
-    def _converted(self, name: str, held: Shape | None) -> str:
-        column, wanted = identifier(name), self.types[name]
-        if held is None or held == shapes.NULL:
-            return f"NULL::{wanted}"
-        if convert := TO_INTERVAL.get(str(held)):
-            column, held = f"{convert}({column})", "interval"
-        if name in self._overrides:
-            return f"{column}::{wanted}"
-        if held == self._shapes[name] or (type_name(held) == wanted and "JSON" not in wanted):
-            return column
-        if "JSON" in wanted or "STRUCT" in wanted:
-            # A cast would parse text as JSON, and refuses structs with no field in common.
-            return f"from_json(to_json({column}), {literal(json.dumps(wanted))})"
-        return f"{column}::{wanted}"
+    def _records(self, piece: Piece) -> bytes:
+        if not self._index:
+            return piece.data[1:-1]
+        index = msgspec.json.encode({self._index: piece.xcom.map_index})
+        rows = map(bytes, msgspec.json.decode(piece.data, type=list[msgspec.Raw]))
+        return b",".join(index[:-1] + b"," + row[1:] if row.startswith(b'{"') else index for row in rows)
 
 
-def _checked_type(name: str, text: str) -> str:
-    """Let nothing but a type into the SQL."""
-    bare = re.sub(r"\"(?:[^\"]|\"\")*\"|'(?:[^']|'')*'", "x", str(text).strip())
-    count = 1
-    well_formed = re.fullmatch(r"[\w\s,.()\[\]]+", bare) is not None
-    while count:
-        bare, count = re.subn(r"\([^()]*\)|\[\d*\]", "", bare)
-    if not (well_formed and re.fullmatch(r"\w+(\s+(with|without|time|zone|precision|varying))*\s*", bare, re.I)):
-        raise ValueError(f"columns= gives {text!r} for {name!r}. Give a DuckDB type, such as 'DECIMAL(18,2)'.")
-    return text.strip()
+def _files(references: list[Reference]) -> str:
+    urls = [file_literal(reference.path) for reference in references]
+    # A base path such as /data/env=prod would otherwise add a column.
+    return (urls[0] if len(urls) == 1 else f"[{', '.join(urls)}]") + ", hive_partitioning = false"
+
+
+def _select(cells: dict[str, str]) -> str:
+    return "SELECT " + ", ".join(
+        cell if cell == identifier(name) else f"{cell} AS {identifier(name)}" for name, cell in cells.items()
+    )
