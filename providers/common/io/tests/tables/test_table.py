@@ -15,29 +15,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from airflow.providers.common.io_xcom import store_as
-from airflow.providers.common.io_xcom.reference import XComId
-from airflow.providers.common.io_xcom.tables.table import table_expression
 from support.backend import in_task, push
+from support.sql import dicts, of_rows, table, types
 
 BOTH_SIDES = pytest.mark.parametrize("threshold", [0, 1, 10**9])
-
-
-def table(*values, columns=None):
-    return of_rows(*map(push, values), columns=columns)
-
-
-def of_rows(*rows, columns=None):
-    return table_expression([(XComId("dag", "run", "task", "return_value"), row) for row in rows], columns)
-
-
-def dicts(duck, sql, parameters=None):
-    cursor = duck.execute(sql, parameters)
-    return [dict(zip([column[0] for column in cursor.description], row, strict=True)) for row in cursor.fetchall()]
-
-
-def types(duck, expression):
-    relation = duck.sql(f"FROM {expression}")
-    return dict(zip(relation.columns, map(str, relation.types), strict=True))
 
 
 @BOTH_SIDES
@@ -99,8 +80,8 @@ def test_mixed_columns_lose_nothing(folder, duck, threshold):
 
 def test_long_decimals_are_never_rounded_by_a_later_mix(folder, duck):
     values = [{"total": Decimal("0.12345678901234567890123")}], [{"total": 0.5}]
-    with pytest.raises(ValueError, match="column 'total'.*columns="):
-        table(*values)
+    found = duck.sql(f"SELECT total ->> '$' FROM {table(*values)}").fetchall()
+    assert found == [("0.12345678901234567890123",), ("0.5",)]
     expression = table(*values, columns={"total": "DECIMAL(38,23)"})
     assert duck.sql(f"SELECT sum(total) FROM {expression}").fetchall()[0] == (Decimal("0.62345678901234567890123"),)
 
@@ -139,11 +120,13 @@ def test_broken_text_leaves_its_neighbours_alone(folder, duck):
     assert dicts(duck, f"FROM {table([{'a': chr(0xD800)}, {'a': chr(92)}])}") == [{"a": "\\ud800"}, {"a": "\\"}]
 
 
-def test_column_order_does_not_depend_on_where_the_value_is(folder, duck):
-    in_file = table([{"total": 1, "id": {"z": 1, "aa": 2}}])
-    as_postgresql_returns_it = of_rows([{"id": {"z": 1, "aa": 2}, "total": 1}])
-    expected = [("id", "STRUCT(aa BIGINT, z BIGINT)"), ("total", "BIGINT")]
-    assert list(types(duck, in_file).items()) == list(types(duck, as_postgresql_returns_it).items()) == expected
+@BOTH_SIDES
+@pytest.mark.parametrize("arrange", [list, iter, lambda rows: rows[0], pandas.DataFrame, polars.DataFrame])
+def test_columns_stand_in_the_writers_order(folder, duck, threshold, arrange):
+    folder.configure(threshold=threshold)
+    expression = table(arrange([{"name": "Ada", "email": {"z": 1, "aa": 2}}]), [{"city": "Rome", "name": "Bo"}])
+    expected = [("name", "VARCHAR"), ("email", "STRUCT(z BIGINT, aa BIGINT)"), ("city", "VARCHAR")]
+    assert list(types(duck, expression).items()) == expected
 
 
 @BOTH_SIDES
@@ -178,13 +161,13 @@ def test_names_that_differ_by_case_are_not_merged(folder, duck, threshold):
 
 
 @BOTH_SIDES
-def test_very_wide_records_are_scanned_in_full(folder, duck, threshold):
+def test_very_wide_records_keep_their_types(folder, duck, threshold):
     folder.configure(threshold=threshold)
     records = [{"n": 1}] * 25_000 + [{"n": 0.5} | {f"c{n}": n for n in range(1500)}]
     assert duck.sql(f"SELECT sum(n), max(c1499) FROM {table(records)}").fetchall()[0] == (25000.5, 1499)
 
 
-def test_stock_files_are_scanned_in_full(folder, duck):
+def test_stock_files_are_typed_by_all_their_rows(folder, duck):
     def stock_row(value):
         folder.write(url := f"{folder.base}/dag/run/task/{uuid.uuid4()}", json.dumps(value).encode())
         return url
@@ -215,18 +198,18 @@ def test_unreadable_compression_gets_the_remedy(folder):
 
 
 @BOTH_SIDES
-@pytest.mark.parametrize("value", ["text", 7, [1, 2], [(1, 2)], [{"a": 1}, 2], b"bytes"])
+@pytest.mark.parametrize("value", ["text", 7, [1, 2], [{"a": 1}, 2], b"bytes"])
 def test_value_that_is_no_table_gets_the_remedy(folder, threshold, value):
     folder.configure(threshold=threshold)
     with pytest.raises(ValueError, match="task 'task'.*is no table.*xcom_path"):
         table(value)
 
 
-def test_rendering_makes_no_request(s3):
+def test_rendering_asks_only_for_each_files_size(s3):
     rows = [push([{"n": n}]) for n in range(3)]
     s3.server.reset()
     assert of_rows(*rows).count(f"s3://{s3.bucket}/xcom/") == 3
-    assert s3.server.requests == []
+    assert [request.method for request in s3.server.requests] == ["HEAD"] * 3
 
 
 def test_a_thousand_files_and_small_values_make_one_query(folder, duck):

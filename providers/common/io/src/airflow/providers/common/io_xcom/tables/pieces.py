@@ -72,7 +72,7 @@ def pieces_of(
 
 
 def _is_described(source: FileSource) -> bool:
-    if not source.reference.table or (columns := source.columns) is None:
+    if source.reference.table not in ("rows", "row") or (columns := source.columns) is None:
         return False
     if source.reference.version > 1:
         return True
