@@ -54,7 +54,7 @@ class _Configured:
 
     def configure(self, **options):
         for name, value in options.items():
-            prefix = "XCOM_FILES__" if name == "deployment" else "COMMON_IO__XCOM_OBJECTSTORAGE_"
+            prefix = "XCOM_FILES__" if name in ("deployment", "formats") else "COMMON_IO__XCOM_OBJECTSTORAGE_"
             self._monkeypatch.setenv(f"AIRFLOW__{prefix}{name.upper()}", str(value))
         self._forget()
 

@@ -1,3 +1,4 @@
+import os
 from collections.abc import Sequence
 from datetime import datetime, timedelta, timezone
 from decimal import Decimal
@@ -125,9 +126,80 @@ def test_pull_of_a_file_checks_its_size(store):
         pull(row)
 
 
-def test_missing_file_or_a_folder_stores_nothing(folder, tmp_path):
+def test_missing_file_stores_nothing(folder, tmp_path):
     with pytest.raises(FileNotFoundError):
         store_file(tmp_path / "absent.csv")
-    with pytest.raises(IsADirectoryError):
-        store_file(tmp_path)
     assert folder.files() == []
+
+
+def test_object_is_taken_by_its_exact_key(s3):
+    for key in ("in//x.csv", "in/x.csv", "in/./x.csv"):
+        s3.write(f"s3://{s3.bucket}/{key}", key.encode())
+    for key in ("in//x.csv", "in/x.csv"):
+        assert pull(push(store_file(f"s3://store@{s3.bucket}/{key}"))).read_bytes() == key.encode()
+
+
+def test_refusal_names_the_call_and_no_xcom(folder):
+    with pytest.raises(UnstorableValueError, match="^The value given to store_as in task 'task' cannot be stored"):
+        store_as([object()], "json")
+
+
+TREE = {"_SUCCESS": b"", "year=2026/part [0].csv": b"a\n1\n", "year=2027/é/b.bin": b"\xff" * 9}
+
+
+@pytest.fixture
+def tree(tmp_path):
+    for name, content in TREE.items():
+        (path := tmp_path / "tree" / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+    return tmp_path / "tree"
+
+
+def contents(folder):
+    fs, root = folder.fs, folder.path.rstrip("/")
+    return {path.removeprefix(f"{root}/"): fs.open(path).read() for path in fs.find(root)}
+
+
+@pytest.mark.parametrize("threshold", [0, 1000])
+def test_folder_is_one_xcom_that_can_be_passed_on(store, tree, threshold):
+    store.configure(threshold=threshold)
+    stored = store_file(f"{tree}/")
+    first, nested = push(stored), push({"model": stored})
+    assert ("_SUCCESS" in str(first)) == (threshold > 0)
+    second = push(store_file(pull(first)))
+    purge(first)
+    assert contents(pull(second)) == contents(pull(nested)["model"]) == TREE
+    purge(second)
+    purge(nested)
+    assert store.files() == []
+
+
+@pytest.mark.parametrize(("name", "content"), [("_SUCCESS", None), ("_SUCCESS", b"x"), ("new", b"")])
+def test_folder_that_is_not_as_written_is_not_handed_over(store, tree, name, content):
+    row = push(store_file(tree))
+    url = f"{facts(row)['path']}/{name}"
+    store.remove(url) if content is None else store.write(url, content)
+    with pytest.raises(XComFileError, match=repr(name)):
+        pull(row)
+
+
+def test_folder_takes_in_what_its_links_lead_to_and_may_be_empty(folder, tree, tmp_path):
+    (linking := tmp_path / "linking").mkdir()
+    assert list(pull(push(store_file(linking))).iterdir()) == []
+    (linking / "tree").symlink_to(tree)
+    assert contents(pull(push(store_file(linking)))) == {f"tree/{name}": data for name, data in TREE.items()}
+
+
+@pytest.mark.parametrize("fault", [lambda path: path.symlink_to(path.parent), os.mkfifo], ids=["cycle", "pipe"])
+def test_folder_that_cannot_be_copied_whole_stores_nothing(folder, tree, fault):
+    fault(tree / "z")
+    with pytest.raises(UnstorableValueError, match="links to itself|not an ordinary file"):
+        store_file(tree)
+    assert folder.files() == []
+
+
+def test_failure_half_way_through_a_folder_leaves_no_file(s3, tree):
+    s3.server.refuse = lambda method, path: 403 if method == "PUT" and "b.bin" in path else None
+    with pytest.raises(XComFileError):
+        store_file(tree)
+    assert s3.files() == []

@@ -16,6 +16,7 @@ from airflow.providers.common.io_xcom import compat
 from airflow.providers.common.io_xcom.compat import RawRows
 from airflow.providers.common.io_xcom.reference import Reference, XComId
 from airflow.providers.common.io_xcom.storage.connections import locate, object_storage_path
+from airflow.providers.common.io_xcom.values import small
 from airflow.providers.common.io_xcom.values.pull import load_overlapped, pull
 from airflow.providers.common.io_xcom.values.push import push
 from airflow.providers.common.io_xcom.values.rows import reference_in
@@ -34,6 +35,14 @@ class XComObjectStorageBackend(BaseXCom):
     def store_value(cls, coordinate: XComCoordinate, key: str, value: Any) -> Any:
         index = -1 if coordinate.region_index is None else coordinate.region_index
         return push(XComId(coordinate.dag_id, coordinate.run_id, coordinate.task_id, key, index), value)
+
+    @classmethod
+    def _store(cls, coordinate: XComCoordinate, map_index: int, key: str, value: Any) -> Any:
+        token = small.public_index.set(map_index)
+        try:
+            return super()._store(coordinate, map_index, key, value)
+        finally:
+            small.public_index.reset(token)
 
     @staticmethod
     def serialize_value(
@@ -70,6 +79,7 @@ class XComObjectStorageBackend(BaseXCom):
         cls, *, key: str, dag_id: str, task_id: str, run_id: str, map_index: int | None = None
     ) -> ObjectStoragePath | None:
         """Return where a value is stored, without reading it, or None if it is absent or in the database."""
+        compat.require_running_task()
         return _path_in(RawRows.get_one(key=key, dag_id=dag_id, task_id=task_id, run_id=run_id, map_index=map_index))
 
     @classmethod
@@ -78,6 +88,7 @@ class XComObjectStorageBackend(BaseXCom):
     ) -> ObjectStoragePath | None:
         """``get_path`` for async tasks and triggers."""
         compat.require_airflow((3, 3), "aget_path")
+        compat.require_running_task()
         row = await RawRows.aget_one(key=key, dag_id=dag_id, task_id=task_id, run_id=run_id, map_index=map_index)
         # Airflow opens S3 with asyncio.run, which cannot be called on the event loop.
         return await asyncio.to_thread(_path_in, row)

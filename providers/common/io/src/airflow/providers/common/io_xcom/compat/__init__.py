@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -17,6 +18,11 @@ AIRFLOW_VERSION = tuple(int(part) for part in __version__.split(".")[:2])
 SERIALIZES_MODELS = AIRFLOW_VERSION >= (3, 1)
 LOADS_ROWS_TOGETHER = AIRFLOW_VERSION >= (3, 4)
 CALLS_BACKEND_ON_EVENT_LOOP = AIRFLOW_VERSION == (3, 3)
+OUTSIDE_A_TASK = (
+    "This works only in a running task. In a unit test, use `with local_run():` from"
+    " airflow.providers.common.io_xcom.testing. In a notebook, use airflow.providers.common.io_xcom.Client."
+    " In place of `airflow tasks render`, use `airflow dags test`."
+)
 
 
 def require_airflow(version: tuple[int, int], feature: str) -> None:
@@ -67,12 +73,37 @@ def reads_loop_from_outside(producer: Any, consumer: Any) -> bool:
     return is_loop_task_read_from_outside(producer, consumer)
 
 
+def is_tagged(row: dict[str, Any]) -> bool:
+    """Tell whether Airflow may take a dict for an encoded object, in today's spelling or the old one."""
+    return "__classname__" in row or "__type" in row
+
+
+def datetime_in(row: dict[str, Any]) -> tuple[float, str, str | int] | None:
+    """Return the timestamp, zone class and zone name of a datetime that Airflow encoded."""
+    match row:
+        case {"__classname__": "datetime.datetime", "__data__": {"timestamp": at, "tz": {"__data__": [name, cls, *_]}}}:
+            return at, cls, name
+    return None
+
+
+def has_supervisor() -> bool:
+    return hasattr(sys.modules.get("airflow.sdk.execution_time.task_runner"), "SUPERVISOR_COMMS")
+
+
+def may_be_on_sqlite() -> bool:
+    """A task is not told which database it has, but it inherits the drivers of the process that started it."""
+    return "aiosqlite" in sys.modules
+
+
+def read_back(row: Any, **which: Any) -> Any:
+    """Store a row as it is, and return what the database makes of it."""
+    RawRows._set_xcom_in_db(value=row, **which)
+    return RawRows.get_one(**which)
+
+
 def require_running_task() -> None:
-    if not hasattr(import_module("airflow.sdk.execution_time.task_runner"), "SUPERVISOR_COMMS"):
-        raise RuntimeError(
-            "XComs can be looked up only in a running task, and not by `airflow tasks render`."
-            " Use `airflow dags test`, or `airflow xcom-files show`."
-        )
+    if not has_supervisor():
+        raise RuntimeError(OUTSIDE_A_TASK)
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from typing import Any
 from airflow.providers.common.io_xcom.errors import XComFileError
 from airflow.providers.common.io_xcom.formats import (
     arrow,
+    custom,
     json_document,
     json_lines,
     numpy_array,
@@ -25,6 +26,7 @@ FORMATS = (
     *numpy_array.FORMATS,
     raw.BYTES,
     raw.FILE,
+    raw.FOLDER,
     json_lines.STREAM,
     json_lines.LIST,
     json_document.VALUE,
@@ -41,10 +43,12 @@ def pick(value: Any) -> Format | None:
     """Return the format of a value that always goes to a file, or None for a JSON value."""
     if type(value) in _JSON_TYPES:
         return None
-    return next((entry for entry in FORMATS if entry.accepts(value)), None)
+    return next((entry for entry in (*custom.configured(), *FORMATS) if entry.accepts(value)), None)
 
 
 def named(name: str) -> Format:
+    if name.startswith(custom.PREFIX):
+        return custom.named(name)
     if name not in _BY_NAME:
         raise XComFileError(f"This XCom has the unknown format {name!r}. Upgrade airflow-provider-xcom-files.")
     return _BY_NAME[name]

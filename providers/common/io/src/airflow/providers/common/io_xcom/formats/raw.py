@@ -1,8 +1,9 @@
-"""Bytes and files, stored as they are."""
+"""Bytes, files and folders, stored as they are."""
 
 from __future__ import annotations
 
 import shutil
+from dataclasses import replace
 from typing import BinaryIO
 
 from airflow.providers.common.io_xcom.exact.lowering import Attach
@@ -30,3 +31,4 @@ BYTES = Format(
     accepts=lambda value: type(value) is bytes,
 )
 FILE = Format(name="file", file_format="file", extension="", write=_write_file, read=lambda source: source.path())
+FOLDER = replace(FILE, name="folder", file_format="folder", extension=".folder")

@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import os
+from contextlib import AbstractContextManager
 from typing import Any
 
 from airflow.providers.common.io_xcom import formats
 from airflow.providers.common.io_xcom.errors import UnstorableValueError
 from airflow.providers.common.io_xcom.formats import json_document, json_lines, parquet_records, raw
 from airflow.providers.common.io_xcom.formats.base import Format
-from airflow.providers.common.io_xcom.reference import XComId
 from airflow.providers.common.io_xcom.settings import Location
 from airflow.providers.common.io_xcom.storage import names
 from airflow.providers.common.io_xcom.storage.connections import resolve
 from airflow.providers.common.io_xcom.storage.files import BLOCK_SIZE
+from airflow.providers.common.io_xcom.values import folders
 from airflow.providers.common.io_xcom.values.handles import StoredRecords, StoredValue
 from airflow.providers.common.io_xcom.values.running import own_xcom, require_our_backend
-from airflow.providers.common.io_xcom.values.writer import writing
+from airflow.providers.common.io_xcom.values.writer import Opener, Writer, writing
 
 # For each name: the format of a list, and of a stream.
 _FOR_RECORDS = {
@@ -30,7 +31,7 @@ _SPELLINGS = {"ndjson": "jsonl", "jsonlines": "jsonl", "json lines": "jsonl", "p
 def store_as(value: Any, format: str) -> StoredValue:
     """Write a value now, as ``"json"``, ``"jsonl"`` or ``"parquet"``, and return the result to push."""
     name = format_name(format)
-    with writing(_current_xcom("store_as")) as writer:
+    with _writing("store_as") as writer:
         entry = _format_for(value, name)
         reference = writer.write(value, entry)
     is_sequence = type(value) in (list, tuple) or (entry in _FOR_RECORDS[name] and json_lines.is_stream(value))
@@ -38,20 +39,27 @@ def store_as(value: Any, format: str) -> StoredValue:
 
 
 def store_file(path: Any) -> StoredValue:
-    """Copy a local file, a URL or an ``ObjectStoragePath`` now, and return the result to push."""
+    """Copy a file or folder now, given its path, URL or ``ObjectStoragePath``, and return the result to push."""
     text = str(path)
-    location = Location.parse(text if "://" in text else os.path.abspath(os.path.expanduser(text)))
+    location = Location.of_object(text if "://" in text else os.path.abspath(os.path.expanduser(text)))
     if location is None:
-        raise ValueError(f"store_file takes the path of a file, and {text!r} is not one.")
-    xcom = _current_xcom("store_file")
+        raise ValueError(f"store_file takes the path of a file or folder, and {text!r} is not one.")
     fs, source = resolve(location)
-    with fs.open(source, "rb", block_size=BLOCK_SIZE) as opened, writing(xcom) as writer:
-        reference = writer.create(
-            raw.FILE,
-            lambda file: raw.FILE.write(opened, file, writer.attach),
-            extension=names.extension_of(source),
-        )
+    with _writing("store_file") as writer:
+        fs.invalidate_cache(source)
+        if fs.info(source)["type"] == "directory":
+            found = folders.names_below(fs, source)
+            return StoredValue(writer.folder((name, _opener(fs, f"{source}/{name}")) for name in list(found)))
+        with _opener(fs, source)() as opened:
+            extension = names.extension_of(source)
+            reference = writer.create(
+                raw.FILE, lambda file: raw.FILE.write(opened, file, writer.attach), None, extension
+            )
     return StoredValue(reference)
+
+
+def _opener(fs: Any, path: str) -> Opener:
+    return lambda: fs.open(path, "rb", block_size=BLOCK_SIZE)
 
 
 def format_name(text: str) -> str:
@@ -77,6 +85,7 @@ def _format_for(value: Any, name: str) -> Format:
     )
 
 
-def _current_xcom(caller: str) -> XComId:
+def _writing(caller: str) -> AbstractContextManager[Writer]:
+    xcom = own_xcom("stored")
     require_our_backend(caller)
-    return own_xcom("stored")
+    return writing(xcom, owner=f"The value given to {caller} in task {xcom.task_id!r}")

@@ -6,8 +6,9 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from airflow.providers.common.io_xcom import inline
-from airflow.providers.common.io_xcom.reference import CLASS_PATH
+from airflow.providers.common.io_xcom.reference import CLASS_PATH, row_data
 from airflow.providers.common.io_xcom.storage.overlap import overlapped
+from airflow.providers.common.io_xcom.values import watching
 from airflow.providers.common.io_xcom.values.rows import reference_in
 
 R = TypeVar("R")
@@ -20,13 +21,16 @@ def pull(row: Any) -> Any:
     # Every task imports this module, and most never meet a file.
     from airflow.providers.common.io_xcom.values.source import FileSource
 
+    watching.note_read(reference)
     return FileSource(reference).value()
 
 
 def load_overlapped(load: Callable[[Any], R], rows: list[Any]) -> list[R]:
     """Load rows in order, overlapping the waits if several are in a remote store."""
-    urls = (
-        row["__data__"]["path"] if type(row) is dict and row.get("__classname__") == CLASS_PATH else row for row in rows
-    )
-    remote = sum(type(url) is str and "://" in url and not url.startswith("file:") for url in urls)
+    remote = sum(map(_is_remote, rows))
     return overlapped(load, rows) if remote > 1 else list(map(load, rows))
+
+
+def _is_remote(row: Any) -> bool:
+    url = data["path"] if (data := row_data(row, CLASS_PATH)) else row
+    return type(url) is str and "://" in url and not url.startswith("file:")

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from airflow.providers.common.io_xcom import compat
+from airflow.providers.common.io_xcom.reference import OUR_BACKEND as OUR_BACKEND
 from airflow.providers.common.io_xcom.reference import XComId
 
-OUR_BACKEND = "airflow.providers.common.io_xcom.backend.XComObjectStorageBackend"
 STOCK_BACKEND = "airflow.providers.common.io.xcom.backend.XComObjectStorageBackend"
 
 
@@ -27,5 +27,8 @@ def own_xcom(key: str, ti: Any = None) -> XComId:
     """Name a file after the running task."""
     from airflow.sdk import get_current_context
 
-    ti = ti or get_current_context()["ti"]
+    try:
+        ti = ti or get_current_context()["ti"]
+    except RuntimeError:
+        raise RuntimeError(compat.OUTSIDE_A_TASK) from None
     return XComId(ti.dag_id, ti.run_id, ti.task_id, key, -1 if ti.map_index is None else ti.map_index)

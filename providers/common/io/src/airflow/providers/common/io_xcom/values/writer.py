@@ -2,84 +2,57 @@
 
 from __future__ import annotations
 
-import inspect
-import json
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import cached_property
-from itertools import chain
 from typing import Any, BinaryIO, cast
+from zlib import crc32
 
-from airflow.providers.common.io_xcom import formats, inline
+from airflow.providers.common.io_xcom import formats
 from airflow.providers.common.io_xcom.errors import UnstorableValueError
 from airflow.providers.common.io_xcom.exact import shapes
-from airflow.providers.common.io_xcom.exact.codec import Encoding
 from airflow.providers.common.io_xcom.formats import json_document, raw
 from airflow.providers.common.io_xcom.formats.base import Format, Written
-from airflow.providers.common.io_xcom.reference import MAX_ROW_BYTES, Reference, XComId
+from airflow.providers.common.io_xcom.reference import FORMAT_VERSION, Reference, XComId
 from airflow.providers.common.io_xcom.settings import Location, settings
 from airflow.providers.common.io_xcom.storage import compression, files
 from airflow.providers.common.io_xcom.storage.names import FileName
-from airflow.providers.common.io_xcom.values import small
+from airflow.providers.common.io_xcom.values import iterators
 from airflow.providers.common.io_xcom.values.handles import StoredValue
 from airflow.providers.common.io_xcom.values.source import FileSource
 
-# Iterators that a push has used up, by id, and their file unless that push failed. Holding on to the
-# iterator keeps its id from being reused.
-_consumed: dict[int, tuple[Any, Reference | None]] = {}
+# Each takes about 50 bytes of a row. Further shared files are copied.
+_MAX_BORROWED = 200
 
-
-def to_row(xcom: XComId, value: Any, threshold: int) -> Any:
-    """Return the row for a value, having written its files if it needs any."""
-    with writing(xcom) as writer:
-        if isinstance(value, StoredValue) and (adopted := value.take()):
-            return writer.fitted(adopted).to_row()
-        if isinstance(value, StoredValue) or formats.pick(value):
-            return writer.fitted(writer.write(value)).to_row()
-        return _json_row(writer, value, threshold)
-
-
-def _json_row(writer: Writer, value: Any, threshold: int) -> Any:
-    """Encode until the value proves large, and only then open a file."""
-    encoding = Encoding(writer.attach)
-    pieces, head, size = encoding.value(value), [], 0
-    for piece in pieces:
-        head.append(piece)
-        size += len(piece)
-        if 0 <= threshold <= size or writer.has_parts:
-            break
-    else:
-        row = small.ordinary_row(value)
-        wrapped = row is small.NOT_ORDINARY
-        if threshold < 0 or small.size_of(json.loads(b"".join(head)) if wrapped else row) < threshold:
-            return inline.wrap(b"".join(head), encoding.notes) if wrapped else row
-    rest = chain(head, pieces)
-    reference = writer.create(json_document.VALUE, lambda file: json_document.write_pieces(rest, encoding, file))
-    return writer.fitted(reference).to_row()
+Opener = Callable[[], AbstractContextManager[BinaryIO]]
 
 
 @contextmanager
-def writing(xcom: XComId, role: str = "") -> Iterator[Writer]:
-    """If the block fails, remove what it has written."""
-    writer = Writer(xcom, role)
+def writing(xcom: XComId, role: str = "", *, owner: str = "") -> Iterator[Writer]:
+    """If the block fails, remove what it has written. ``owner`` names the value in errors if it is no XCom yet."""
+    owner = owner or str(xcom)
+    writer = Writer(xcom, role, owner)
     try:
         yield writer
     except BaseException as error:
         writer.remove_all()
         if isinstance(error, UnstorableValueError):
-            raise UnstorableValueError(f"{xcom} cannot be stored: {error}") from error.__cause__
+            raise UnstorableValueError(f"{owner} cannot be stored: {error}") from error.__cause__
         raise
 
 
 class Writer:
-    """Writes the files of one XCom."""
+    """Writes the files of one XCom. A ``role`` given to a method is that of a nested part."""
 
-    def __init__(self, xcom: XComId, role: str) -> None:
-        self._xcom, self._role, self._owner = xcom, role, str(xcom)
+    def __init__(self, xcom: XComId, role: str, owner: str) -> None:
+        self._xcom, self._role, self._owner = xcom, role, owner
+        self._whole: Any = None
         self._written: list[Location] = []
         self._parts: list[str] = []
         self._part_count = 0
+        self._borrowed: list[str] = []
 
     @cached_property
     def _name(self) -> FileName:
@@ -89,22 +62,29 @@ class Writer:
     def has_parts(self) -> bool:
         return self._part_count > 0
 
+    def write_unless_json(self, value: Any) -> Reference | None:
+        """Write an XCom's whole value if it is of a kind that always has a file."""
+        self._whole = value
+        if isinstance(value, StoredValue) and (adopted := value.take()):
+            return adopted
+        return self.write(value) if isinstance(value, StoredValue) or formats.pick(value) else None
+
     def write(self, value: Any, chosen: Format | None = None, role: str | None = None) -> Reference:
         if isinstance(value, StoredValue):
             return self.copy(value.reference, role)
         entry = chosen or formats.pick(value) or json_document.VALUE
         if not entry.consumes(value):
             return self.create(entry, lambda file: entry.write(value, file, self.attach), role)
-        if id(value) in _consumed and (earlier := _consumed[id(value)][1]):
-            if earlier.reader == entry.name:
-                return self.copy(earlier, role)
-            return self.write(iter(FileSource(earlier).value()), chosen, role)
-        if id(value) in _consumed or (inspect.isgenerator(value) and value.gi_frame is None):
-            raise UnstorableValueError("value is an iterator that is already used up. Push a new one.")
         settings().require_base()
-        _consumed[id(value)] = (value, None)
-        reference = self.create(entry, lambda file: entry.write(value, file, self.attach), role)
-        _consumed[id(value)] = (value, reference)
+        items = iterators.items_or_file(value, self._xcom, self._whole)
+        if isinstance(items, Reference):
+            is_same_format = items.reader == entry.name
+            return (
+                self.copy(items, role) if is_same_format else self.write(iter(FileSource(items).value()), entry, role)
+            )
+        iterators.remember(value, self._xcom, None)
+        reference = self.create(entry, lambda file: entry.write(items, file, self.attach), role)
+        iterators.remember(value, self._xcom, reference)
         return reference
 
     def attach(self, value: Any) -> tuple[str, dict[str, Any]] | None:
@@ -112,33 +92,41 @@ class Writer:
         if not (isinstance(value, StoredValue) or formats.pick(value)):
             return None
         self._part_count += 1
-        part = self.write(value, role=f"part{self._part_count}")
+        if isinstance(value, StoredValue) and value.reference.shared and len(self._borrowed) < _MAX_BORROWED:
+            part = value.reference
+            self._borrowed.append(part.token)
+        else:
+            part = self.write(value, role=f"part{self._part_count}")
         self._parts.append(part.path)
         details = {name: detail for name, detail in part.details.items() if name != "columns"}
-        return part.path, replace(part, details=details).serialize()
+        return part.path, replace(part, details=details, borrowed=[]).serialize()
 
     def copy(self, original: Reference, role: str | None = None) -> Reference:
         """Each XCom has its own files, so that deleting one never breaks another."""
         source = FileSource(original)
+        if original.format == raw.FOLDER.file_format:
+            return self.folder(((name, file.open) for name, file in source.files().items()), role)
         if source.detail("parts"):
             return self.write(source.value(), formats.named(original.reader), role)
-        name = FileName.of_url(original.path)
-        extension = name.extension if name else ".json" + compression.extension_of(original.compression)
-        location = self._new_location(extension, role)
-        with source.file.open() as old, files.create(location, self._owner) as upload:
-            raw.FILE.write(old, cast("BinaryIO", upload), self.attach)
-        return self._stamped(original, location, upload.fingerprint, source.details())
+        location = self._new_location(original.extension, role)
+        return self._stamped(original, location, self._copied(source.file.open, location), source.details())
+
+    def folder(self, contents: Iterable[tuple[str, Opener]], role: str | None = None) -> Reference:
+        """Copy files, by their relative names, below one new folder."""
+        location = self._new_location(raw.FOLDER.extension, role)
+        listed: list[list[Any]] = [[name, *self._copied(opener, location.child(name))] for name, opener in contents]
+        if not listed and location.scheme == "file":
+            os.makedirs(location.path)
+        whole = files.Fingerprint(sum(entry[1] for entry in listed), crc32(ascii(listed).encode()))
+        return self._stamped(_described(raw.FOLDER, Written()), location, whole, {"files": listed})
 
     def create(
-        self,
-        entry: Format,
-        write: Callable[[BinaryIO], Written],
-        role: str | None = None,
-        extension: str = "",
+        self, entry: Format, write: Callable[[BinaryIO], Written], role: str | None = None, extension: str = ""
     ) -> Reference:
         packing = settings().compression if entry.compressible else None
         location = self._new_location((extension or entry.extension) + compression.extension_of(packing), role)
-        # A value's first parts may be written before its own file is opened.
+        # A part owns the parts attached while it is written. The whole value also owns those from before its
+        # file was opened, when it was not yet known to be large.
         first_part = len(self._parts) if role else 0
         with files.create(location, self._owner) as upload:
             file = cast("BinaryIO", upload)
@@ -148,68 +136,29 @@ class Writer:
                 except BaseException:
                     upload.discard()
                     raise
+        self._written.append(location)
         columns = None if written.columns is None else shapes.to_pairs(written.columns)
-        described = Reference(
-            version=Reference.__version__,
-            path="",
-            conn_id=None,
-            xcom="",
-            format=entry.file_format,
-            reader=entry.name,
-            compression=packing,
-            table=written.table,
-            rows=written.rows,
-            row_bytes=written.row_bytes,
-        )
         details = {"columns": columns, "notes": written.notes, "parts": self._parts[first_part:] or None}
-        return self._stamped(described, location, upload.fingerprint, details)
-
-    def fitted(self, reference: Reference) -> Reference:
-        """Return the reference as a row may hold it, moving details to the store where they must not stay."""
-        reference = replace(reference, xcom=self._owner)
-        texts = {name: json.dumps(detail) for name, detail in reference.details.items()}
-        # Keys can be data, and threshold 0 is how a deployment keeps all data out of its database.
-        private = ("columns", "notes") if settings().threshold == 0 else ()
-        moved = [name for name, text in texts.items() if (name in private and text != "[]") or "\\u0000" in text]
-        room = MAX_ROW_BYTES - len(json.dumps(replace(reference, details={}).to_row())) - 2 * len(reference.path) - 300
-        for name in sorted(texts.keys() - moved, key=lambda name: len(texts[name])):
-            room -= len(texts[name])
-            if room < 0:
-                moved.append(name)
-        if not moved:
-            return reference
-        name_of_value = FileName.of_url(reference.path)
-        assert name_of_value
-        location = self._locate(name_of_value._replace(role="meta", extension=".meta"))
-        data = json.dumps({name: reference.details[name] for name in moved}).encode()
-        size, checksum, _ = files.put(location, self._owner, data)
-        return replace(
-            reference,
-            details={name: detail for name, detail in reference.details.items() if name not in moved},
-            sidecar={"holds": sorted(moved), "path": location.url, "size": size, "checksum": checksum},
-        )
+        return self._stamped(_described(entry, written, packing), location, upload.fingerprint, details)
 
     def remove_all(self) -> None:
         for location in self._written:
             with suppress(Exception):
                 files.delete(location)
 
-    def _new_location(self, extension: str, role: str | None) -> Location:
-        return self._locate(self._name._replace(role=role or self._name.role, extension=extension))
+    def _copied(self, opener: Opener, location: Location) -> files.Fingerprint:
+        with opener() as old, files.create(location, self._owner) as upload:
+            raw.FILE.write(old, cast("BinaryIO", upload), self.attach)
+        self._written.append(location)
+        return upload.fingerprint
 
-    @staticmethod
-    def _locate(name: FileName) -> Location:
-        base = settings().require_base()
-        return Location(f"{base.url}/{name}", base.conn_id)
+    def _new_location(self, extension: str, role: str | None) -> Location:
+        name = self._name._replace(role=role or self._name.role, extension=extension)
+        return settings().require_base().child(name)
 
     def _stamped(
-        self,
-        described: Reference,
-        location: Location,
-        fingerprint: files.Fingerprint,
-        details: dict[str, Any],
+        self, described: Reference, location: Location, fingerprint: files.Fingerprint, details: dict[str, Any]
     ) -> Reference:
-        self._written.append(location)
         details = details | {"blocks": list(fingerprint.blocks) or None}
         return replace(
             described,
@@ -220,4 +169,21 @@ class Writer:
             checksum=fingerprint.checksum,
             details={name: detail for name, detail in details.items() if detail is not None},
             sidecar=None,
+            shared=False,
+            borrowed=list(self._borrowed),
         )
+
+
+def _described(entry: Format, written: Written, packing: str | None = None) -> Reference:
+    return Reference(
+        version=FORMAT_VERSION,
+        path="",
+        conn_id=None,
+        xcom="",
+        format=entry.file_format,
+        reader=entry.name,
+        compression=packing,
+        table=written.table,
+        rows=written.rows,
+        row_bytes=written.row_bytes,
+    )

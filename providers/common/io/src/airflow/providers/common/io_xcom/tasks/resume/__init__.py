@@ -33,6 +33,7 @@ def resumable(fetch: Fetch, *, format: str = "jsonl", name: str | None = None) -
     Several extracts in one task are told apart by their order, or by ``name`` if that order can vary.
     """
     compat.require_airflow((3, 3), "resumable, which uses the task state store,")
+    compat.require_running_task()
     require_our_backend("resumable")
     format = format_name(format)
     checkpoint = Checkpoint.of_running_task(name, getattr(fetch, "__qualname__", ""))

@@ -61,5 +61,4 @@ class Pages:
             log.warning("Could not remove the extract's pages (%s). `airflow xcom-files clean` will.", error)
 
     def _location(self, number: int) -> Location:
-        base = settings().require_base()
-        return Location(f"{base.url}/{self._name._replace(role=f'page{number}', extension='.page')}", base.conn_id)
+        return settings().require_base().child(self._name._replace(role=f"page{number}", extension=".page"))
