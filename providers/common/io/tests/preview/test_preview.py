@@ -13,6 +13,8 @@ import pandas
 import polars
 import pyarrow
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from airflow.providers.common.io_xcom import store_as, store_file
 from airflow.providers.common.io_xcom.errors import XComFileError
@@ -94,15 +96,117 @@ def test_shapes_of_value(folder, value, columns, rows):
     assert preview(stored(value), 10) == Preview(columns, rows)
 
 
-def test_a_stored_file(folder, tmp_path):
-    (path := tmp_path / "a.csv").write_text("a,b\n1,2\n3,4\n")
-    with in_task():
-        reference = reference_in(push(store_file(path)))
-    assert preview(reference, 2) == Preview(["line"], [["a,b"], ["1,2"]])
+@pytest.fixture
+def shown_file(folder, tmp_path):
+    def show(name, data, limit=20):
+        (tmp_path / name).write_bytes(data)
+        with in_task():
+            return preview(reference_in(push(store_file(tmp_path / name))), limit)
+
+    return show
+
+
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [
+        ("a.csv", 'name,total\n"Müller; ""A""","1,5"\n"two\nlines",\n'),
+        ("A.CSV", '\ufeffname;total\r\n\r\n"Müller; ""A""";1,5\r\n"two\nlines"\r\n'),
+        ("a.tsv", 'name\ttotal\n"Müller; ""A"""\t1,5\n"two\nlines"\t'),
+    ],
+)
+def test_a_csv_is_shown_as_columns(shown_file, name, data):
+    assert shown_file(name, data.encode()) == Preview(["name", "total"], [['Müller; "A"', "1,5"], ["two\nlines", ""]])
+
+
+def test_a_csv_loses_no_cell_that_has_no_heading(shown_file):
+    assert shown_file("a.csv", b"Title\na,b\n1,2\n") == Preview(["Title", ""], [["a", "b"], ["1", "2"]])
+
+
+def test_a_csv_in_another_encoding_says_so(shown_file):
+    shown = shown_file("a.csv", "a,b\nü,1".encode("cp1252"))
+    assert (shown.rows, "not UTF-8" in shown.note) == ([["\ufffd", "1"]], True)
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "extent"),
+    [
+        ("a.csv", b"a,b\n" * 301, "First 20 of 300 rows."),
+        ("a.csv", b"a,b\n" * 21, "20 rows."),
+        ("a.csv", b"a,b\n" * MIB, "First 20 rows. The file has more."),
+        ("a.csv", b"", "0 rows."),
+        ("a.txt", b"a,b\n" * 301, "First 20 of 301 lines."),
+        ("a.txt", b"a", "1 line."),
+        ("a.bin", bytes(5120), "First 320 of 5,120 bytes. This is not UTF-8 text."),
+        ("a.bin", bytes(MIB), "First 320 of 1,048,576 bytes. This is not UTF-8 text."),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_file_says_what_was_left_out(shown_file, name, data, extent):
+    assert shown_file(name, data).extent == extent
+
+
+def test_a_value_says_what_was_left_out(folder):
+    for value in (RECORDS, iter(RECORDS), pyarrow.Table.from_pylist(RECORDS), numpy.arange(50)):
+        assert preview(stored(value), 20).extent == "First 20 of 50 rows."
+    long = json.dumps(RECORDS * 1000).encode()
+    assert preview(stock_file(folder, long), 20).extent == "First 20 rows. The file has more."
+
+
+def test_a_document_is_a_tree(folder):
+    shown = preview(stored({"name": "a: [b],", "sum": Decimal("1.10"), "none": {}, "items": [{"a": None}, 2, 3]}), 1)
+    assert shown.tree == [
+        "{",
+        '  "name": "a: [b],",',
+        '  "sum": 1.10,',
+        '  "none": {},',
+        '  "items": [',
+        "    {",
+        '      "a": null',
+        "    },",
+        "    … 2 more",
+        "  ]",
+        "}",
+    ]
+
+
+@pytest.mark.parametrize("format", ["json", "parquet"])
+def test_nested_and_long_cells_can_be_expanded(folder, format):
+    shown = preview(stored([{"short": "[a, b]", "long": "x" * 300, "nested": {"a": [1]}}], format), 1)
+    assert shown.expanded == [(0, 1, "x" * 300), (0, 2, '{\n  "a": [\n    1\n  ]\n}')]
+
+
+@pytest.mark.parametrize(("name", "heading"), [("city", "city"), (None, "(index)")])
+def test_a_wide_frames_index_comes_first(folder, name, heading):
+    frame = pandas.DataFrame({f"c{n}": [n] for n in range(150)}, pandas.Index(["Oslo"], name=name))
+    shown = preview(stored(frame), 1)
+    assert (shown.columns[:2], shown.rows[0][:2]) == ([heading, "c0"], ["Oslo", "0"])
+
+
+@given(
+    st.recursive(
+        st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(max_size=9),
+        lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=3), inner, max_size=3),
+        max_leaves=12,
+    ),
+    st.booleans(),
+)
+def test_a_tree_spells_its_document(folder, value, escaped):
+    text = json.dumps({"value": value}, ensure_ascii=escaped)
+    tree = preview(stock_file(folder, text.encode()), 20).tree
+    assert "\n".join(tree) == json.dumps({"value": value}, ensure_ascii=False, indent=2)
 
 
 def test_numbers_keep_the_spelling_of_the_file(store):
-    numbers = ["1.10", "1E+400", "-0.0", "123456789012345678901234567890", "NaN", "-Infinity", "[1.50, 2e0]"]
+    numbers = [
+        "1.10",
+        "1E+400",
+        "1234567890123456.78",
+        "-0.0",
+        "123456789012345678901234567890",
+        "NaN",
+        "-Infinity",
+        "[1.50,2e0]",
+    ]
     data = f"[ {' , '.join(numbers)} ]".encode()
     for reference in (stock_file(store, data), stock_file(store, gzip.compress(data), ".gz")):
         assert preview(reference, 10).rows == [[number] for number in numbers]

@@ -6,42 +6,39 @@ verified. Checksums cover whole blocks, so of a larger one only the size is.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import BinaryIO
 
 from airflow.providers.common.io_xcom.errors import SettingError, XComFileError
 from airflow.providers.common.io_xcom.preview import json_start, npy_start, parquet_start, raw_start
 from airflow.providers.common.io_xcom.preview.bounded import MAX_READ_BYTES, OverBudgetError, opened
-from airflow.providers.common.io_xcom.preview.cells import Preview
+from airflow.providers.common.io_xcom.preview.cells import Asked, Preview
 from airflow.providers.common.io_xcom.reference import Reference
 from airflow.providers.common.io_xcom.storage import compression, files
 from airflow.providers.common.io_xcom.tables.duckdb_types import type_name
 from airflow.providers.common.io_xcom.values.source import FileSource
 
-_BY_FORMAT: dict[str, Callable[[BinaryIO, int], Preview]] = {
+_BY_FORMAT: dict[str, Callable[[BinaryIO, Asked], Preview]] = {
     "json": json_start.document,
     "jsonl": json_start.lines,
     "parquet": parquet_start.first_rows,
     "npy": npy_start.first_rows,
-    "bytes": raw_start.first_rows,
-    "file": raw_start.first_rows,
 }
 
 
-def preview(reference: Reference, limit: int) -> Preview:
+def preview(reference: Reference, limit: int, part_names: Mapping[str, str] | None = None) -> Preview:
     """Return up to ``limit`` rows. A missing or damaged file raises ``XComFileError``."""
     if limit < 0:
         raise ValueError(f"A preview cannot have {limit} rows. Ask for 0 or more.")
-    if reference.format not in _BY_FORMAT:
-        return Preview(note=f"This release cannot show the format {reference.format!r}.")
+    first_rows = _BY_FORMAT.get(reference.format, raw_start.first_rows)
     # A preview has no use for details, so do not fetch those that are in the store.
     stored = FileSource(replace(reference, sidecar=None)).file
     try:
         with opened(stored, reference.size) as file:
             try:
                 content = compression.wrap(reference.compression, file, "rb") if reference.compression else file
-                return _BY_FORMAT[reference.format](content, limit)
+                return first_rows(content, Asked(reference, limit, part_names or {}))
             except (ImportError, SettingError) as missing_library:
                 return Preview(note=str(missing_library))
     except OverBudgetError:

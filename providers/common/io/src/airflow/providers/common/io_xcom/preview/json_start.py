@@ -4,128 +4,113 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from itertools import chain, islice
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
+from pydantic_core import from_json
+
+from airflow.providers.common.io_xcom.preview import cells
 from airflow.providers.common.io_xcom.preview.bounded import decoded, read_up_to
-from airflow.providers.common.io_xcom.preview.cells import (
-    MAX_CELL_CHARACTERS,
-    MAX_COLUMNS,
-    TOO_LONG,
-    Cell,
-    Preview,
-    cut,
-    table,
-)
+from airflow.providers.common.io_xcom.preview.cells import MAX_COLUMNS, TOO_LONG, Asked, Content, Preview
 
 # Most previews fit in the first amount of JSON text. The second is for long rows.
 _JSON_BYTES = (256 * 2**10, 4 * 2**20)
-_SPACE = re.compile(r"[ \t\r\n]*")
-# Used to find where a value ends. Converting numbers would only cost time, and fail on very long ones.
-_skip = json.JSONDecoder(parse_int=len, parse_float=len, parse_constant=len).raw_decode
+_MAX_TREE_LINES = 2000
+# A text or a number. One that the end of what was read may have cut takes that end with it.
+_LITERAL = re.compile(r'(?P<text>"(?:[^"\\]++|\\u.{4}|\\[^u])*+)(?:"|(?P<cut>.{0,5}\Z))|-?\d[\d.eE+-]*|NaN|-?Infinity')
 
 
-class _JsonText:
-    """Walks the start of a JSON file, and gives values in the file's own spelling."""
+class _Parsed:
+    """The structure of some JSON, with a number in quotes for each text and number.
 
-    def __init__(self, text: str, *, is_whole: bool) -> None:
-        self._text, self._is_whole, self._at = text, is_whole, 0
-        self.ran_out = False
+    The parser would round decimals and refuse lone surrogates, so it never sees the literals themselves.
+    """
 
-    def lines(self) -> Iterator[str]:
-        while self._peek():
-            yield self._value()
+    def __init__(self, text: str, part_names: Mapping[str, str], *, is_whole: bool) -> None:
+        self.is_whole, self._part_names = is_whole, part_names
+        self._literals: list[re.Match[str]] = []
+        self.value = from_json(_LITERAL.sub(self._set_aside, text), allow_partial=not is_whole)
 
-    def document(self) -> Iterator[str]:
-        if self._peek() == "[":
-            yield from (self._value() for _ in self._entries("]"))
-        else:
-            yield self._value()
+    def _set_aside(self, literal: re.Match[str]) -> str:
+        self._literals.append(literal)
+        return f'"{len(self._literals) - 1}"'
 
-    def fields(self) -> Iterator[tuple[str, str]]:
-        for _ in self._entries("}"):
-            name = self._value()
-            if self._take(":") and self._peek():
-                yield json.loads(name), self._value()
+    def text(self, node: Any, *, quoted: bool = False) -> str:
+        if not isinstance(node, str):
+            return json.dumps(node)
+        literal = self._literals[int(node)]
+        if not literal["text"]:
+            return literal[0] + "…" * (literal.end() == len(literal.string) and not self.is_whole)
+        text: str = json.loads(literal["text"] + '"') + "…" * (literal["cut"] is not None)
+        return self._part_names.get(text) or (json.dumps(text, ensure_ascii=False) if quoted else text)
 
-    def _entries(self, closer: str) -> Iterator[None]:
-        self._at += 1
-        more = self._peek() != closer
-        while more and self._peek():
-            yield
-            more = self._take("," + closer) == ","
-        if more and self._is_whole:
-            raise ValueError("the JSON ends early")
+    def content(self, node: Any, is_open: bool) -> Content:
+        if isinstance(node, dict | list):
+            return self.pieces(node, is_open)
+        return None if node is None else self.text(node)
 
-    def _peek(self) -> str:
-        space = _SPACE.match(self._text, self._at)
-        self._at = space.end() if space else self._at
-        self.ran_out = self._at == len(self._text) and not self._is_whole
-        return self._text[self._at : self._at + 1]
-
-    def _take(self, expected: str) -> str:
-        found = self._peek()
-        if not self.ran_out and not (found and found in expected):
-            raise ValueError(f"the JSON lacks {' or '.join(map(repr, expected))} at character {self._at}")
-        self._at += len(found)
-        return found
-
-    def _value(self) -> str:
-        """Return the next value, or as much of it as there is."""
-        start = self._at
-        try:
-            self._at = _skip(self._text, start)[1]
-        except json.JSONDecodeError as error:
-            # An error is placed at the start of its token, and -Infinity is the longest but for text.
-            at_the_end = error.msg.startswith("Unterminated") or error.pos + len("-Infinity") >= len(self._text)
-            if self._is_whole or not at_the_end:
-                raise
-            self._at = len(self._text)
-        spelled = self._text[start : self._at]
-        self._peek()
-        return spelled
+    def pieces(self, node: Any, is_open: bool, limit: int | None = None) -> Iterator[str]:
+        """An open node is the last that was read, and may go on in the file."""
+        if not isinstance(node, dict | list):
+            yield self.text(node, quoted=True)
+            return
+        is_dict = isinstance(node, dict)
+        shown = len(node) if limit is None else min(len(node), MAX_COLUMNS if is_dict else limit)
+        yield "{" if is_dict else "["
+        for position, entry in enumerate(islice(node, shown), 1):
+            yield from "," * (position > 1)
+            if is_dict:
+                yield self.text(entry, quoted=True) + ":"
+            yield from self.pieces(node[entry] if is_dict else entry, is_open and position == len(node), limit)
+        if is_open or shown < len(node):
+            yield from "," * bool(shown)
+            yield "…" if is_open else f"… {len(node) - shown:,} more"
+        yield "}" if is_dict else "]"
 
 
-def document(file: BinaryIO, limit: int) -> Preview:
-    return _json(file, limit, _JsonText.document)
+def document(file: BinaryIO, asked: Asked) -> Preview:
+    return _preview(file, asked, lambda text, _is_whole: text)
 
 
-def lines(file: BinaryIO, limit: int) -> Preview:
-    return _json(file, limit, _JsonText.lines)
+def lines(file: BinaryIO, asked: Asked) -> Preview:
+    return _preview(file, asked, lambda text, is_whole: "[" + text.strip("\n").replace("\n", ",") + "]" * is_whole)
 
 
-def _json(file: BinaryIO, limit: int, items_of: Callable[[_JsonText], Iterator[str]]) -> Preview:
+def _preview(file: BinaryIO, asked: Asked, as_document: Callable[[str, bool], str]) -> Preview:
     data = b""
     for size in _JSON_BYTES:
         data += read_up_to(file, size - len(data))
-        text = _JsonText(decoded(data), is_whole=len(data) < size)
-        items = list(islice(items_of(text), limit))
-        if not text.ran_out:
+        is_whole = len(data) < size
+        parsed = _Parsed(as_document(decoded(data), is_whole), asked.part_names, is_whole=is_whole)
+        items = parsed.value if isinstance(parsed.value, list) else [parsed.value]
+        if not (ran_out := not is_whole and len(items) <= asked.limit):
             break
-    # Only the last item can be a part of one.
-    pairs = [(item, not (text.ran_out and n == len(items))) for n, item in enumerate(items, 1)]
-    note = TOO_LONG if text.ran_out else None
-    if {item[:1] for item in items} - {"n"} != {"{"}:
-        return table(["value"] if items else [], [[_json_cell(*pair)] for pair in pairs], note=note)
-    records = [_json_record(*pair) for pair in pairs]
+    shown = items[: asked.limit]
+    extent = cells.extent_of(len(shown), len(items) if is_whole else asked.reference.rows)
+    found = _table(parsed, shown, extent, ran_out)
+    if not (isinstance(parsed.value, dict) and shown):
+        return found
+    tree = list(islice(cells.indented(parsed.pieces(parsed.value, ran_out, asked.limit)), _MAX_TREE_LINES + 1))
+    is_all = is_whole and len(tree) <= _MAX_TREE_LINES
+    extent = "One document." if is_all else "The start of one document. The file has more."
+    return replace(found, tree=tree[:_MAX_TREE_LINES], extent=extent, note=None)
+
+
+def _table(parsed: _Parsed, items: list[Any], extent: str, ran_out: bool) -> Preview:
+    note = TOO_LONG if ran_out else None
+    opens = [ran_out and position == len(items) for position in range(1, len(items) + 1)]
+    if set(map(type, items)) - {type(None)} != {dict}:
+        rows = [[content] for content in map(parsed.content, items, opens)]
+        return cells.table(["value"] if items else [], rows, extent, note=note)
+    records = [
+        {
+            parsed.text(key): parsed.content(node, is_open and position == len(item))
+            for position, (key, node) in enumerate((item or {}).items(), 1)
+        }
+        for item, is_open in zip(items, opens, strict=True)
+    ]
     names = list(dict.fromkeys(chain.from_iterable(records)))
     shown = names[:MAX_COLUMNS]
-    return table(shown, [[record.get(name) for name in shown] for record in records], len(names), note)
-
-
-def _json_record(spelled: str, is_whole: bool) -> dict[str, Cell]:
-    if not spelled.startswith("{"):
-        return {}
-    text = _JsonText(spelled, is_whole=is_whole)
-    return {name: _json_cell(value, not text.ran_out) for name, value in text.fields()}
-
-
-def _json_cell(spelled: str, is_whole: bool) -> Cell:
-    if is_whole:
-        return None if spelled == "null" else cut(json.loads(spelled) if spelled.startswith('"') else spelled)
-    if spelled.startswith('"'):
-        # Keep whole characters and escapes only, so that the text can be closed and read.
-        start = re.match(rf'"(?:[^"\\]|\\u.{{4}}|\\[^u]){{0,{2 * MAX_CELL_CHARACTERS}}}', spelled)
-        spelled = json.loads(f'{start[0]}"') if start else ""
-    return cut(spelled + "…")
+    return cells.table(shown, (map(record.get, shown) for record in records), extent, len(names), note)
