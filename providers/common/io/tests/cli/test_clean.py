@@ -145,7 +145,7 @@ def test_no_option_deletes_what_others_wrote(site, tmp_path):
 def test_without_a_deployment_name_it_says_what_to_set(site):
     site.store.configure(deployment="")
     done = site("clean", "--yes")
-    assert (done.status, len(site.files("-copy-"))) == (1, 1)
+    assert (done.status, len(site.files("-copy-"))) == (0, 1)
     assert "[xcom_files] deployment is not set" in done.err
     assert gone_after(site, "--include-unmarked") == set()
 
@@ -198,6 +198,45 @@ def test_unreadable_table_stops_it_even_when_forced(site, table):
     assert "sql_alchemy_conn" in done.err
 
 
+@pytest.mark.parametrize("name", ["xcom_v3", "_airflow_archived__xcom_v2__20300101", "XCom_backup"])
+def test_table_that_may_hold_xcoms_stops_it_even_when_forced(site, name):
+    site.sql(f"CREATE TABLE {name} AS SELECT * FROM {site.table} WHERE {site.rows_of('nested')}")
+    site.delete_rows("nested")
+    before = site.files()
+    done = site("clean", "--yes", "--force")
+    assert (done.status, site.files()) == (1, before)
+    assert name in done.err
+    assert len(gone_after(site, "--ignore-archives")) == 4
+
+
+def test_archive_without_a_value_column_stops_it(site):
+    site.sql("CREATE TABLE _airflow_deleted__xcom__20300101 (payload)")
+    done = site("clean", "--yes", "--force", "--ignore-archives")
+    assert (done.status, len(site.files("-copy-"))) == (1, 1)
+    assert "does not know" in done.err
+
+
+def test_airflow_that_names_its_archives_differently_stops_it(site, monkeypatch):
+    monkeypatch.setattr("airflow.utils.db_cleanup.ARCHIVE_TABLE_PREFIX", "_old_")
+    done = site("clean", "--yes", "--force")
+    assert (done.status, len(site.files("-copy-"))) == (1, 1)
+    assert "does not know" in done.err
+
+
+def test_audit_log_says_what_was_deleted(site):
+    size = len(site.store.read(*site.files("-copy-")))
+    for options in (["--dry-run"], [], []):
+        gone_after(site, *options)
+    ((extra,),) = site.sql("SELECT extra FROM log WHERE event = 'cli_xcom_files_clean'")
+    assert json.loads(extra) == {
+        "path": site.store.base,
+        "deployment": "prod",
+        "files": 1,
+        "bytes": size,
+        "finished": True,
+    }
+
+
 def test_missing_folder_is_an_error(site):
     site.store.configure(path=f"{site.store.base}-unmounted")
     done = site("clean", "--yes")
@@ -240,6 +279,7 @@ def test_s3_is_listed_in_pages_and_deleted_in_batches_with_its_abandoned_uploads
     asked = [f"{request.method} {request.path}" for request in s3.server.requests]
     assert [sum(word in line for line in asked) for word in ("list-type=2", "?delete", "DELETE ")] == [2, 2, 1]
     assert len(asked) == 6
+    assert all("Content-MD5" in request.headers for request in s3.server.requests if request.method == "POST")
 
 
 @pytest.mark.parametrize(("refused", "right"), [("list-type", "s3:ListBucket)"), ("?uploads", "MultipartUploads")])

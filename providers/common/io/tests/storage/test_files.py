@@ -16,7 +16,7 @@ from airflow.sdk.bases.xcom import BaseXCom
 
 from airflow.providers.common.io_xcom.errors import SettingError, XComFileError
 from airflow.providers.common.io_xcom.storage.files import BLOCK_SIZE
-from airflow.providers.common.io_xcom.storage.s3_upload import PART_SIZE
+from airflow.providers.common.io_xcom.storage.stores.s3 import PART_SIZE
 from support.backend import facts, pull, purge, push
 
 RECORDS = [{"id": n, "total": 1234} for n in range(100)]

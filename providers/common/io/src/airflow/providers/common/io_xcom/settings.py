@@ -106,6 +106,11 @@ def _base(text: str) -> Location | None:
         raise SettingError(f"{_PATH} holds a password. Put it in an Airflow connection and use a URL {_EXAMPLE}.")
     if base is None or base.url.endswith("://") or "/../" in f"{base.url}/":
         raise SettingError(f"{_PATH} is {text!r}. It must be a URL without '..', {_EXAMPLE}.")
+    if base.scheme == "adl":
+        raise SettingError(
+            f"{_PATH} is {text!r}, and Azure has retired adl:// (Data Lake Storage Gen1)."
+            " Write abfs://conn_id@container/xcom."
+        )
     if base.scheme == "file" and not base.url.startswith("file:///"):
         raise SettingError(f"{_PATH} is {text!r}, a relative folder. Use three slashes, as in file:///var/xcom.")
     return base

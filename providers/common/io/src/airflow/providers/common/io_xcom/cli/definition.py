@@ -6,9 +6,8 @@ from argparse import Namespace
 from collections.abc import Callable
 from typing import Any
 
-from airflow.cli.cli_config import ARG_VERBOSE, ARG_YES, ActionCommand, Arg, GroupCommand
-
 from airflow.providers.common.io_xcom.cli.arguments import count, duration, word
+from airflow.providers.common.io_xcom.compat.cli import ARG_VERBOSE, ARG_YES, ActionCommand, Arg, GroupCommand
 
 SUMMARY = "Inspect and clean the files that hold XComs"
 

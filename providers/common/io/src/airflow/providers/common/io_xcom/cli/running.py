@@ -7,27 +7,21 @@ import sys
 from argparse import Namespace
 from importlib import import_module
 
-from airflow.utils.cli import suppress_logs_and_warning
-from airflow.utils.providers_configuration_loader import providers_configuration_loaded
-
-from airflow.providers.common.io_xcom import compat
 from airflow.providers.common.io_xcom.cli.failures import CommandError
 from airflow.providers.common.io_xcom.cli.output import say
+from airflow.providers.common.io_xcom.compat.cli import run_command
 from airflow.providers.common.io_xcom.errors import SettingError, XComFileError
 
 _INTERRUPTED, _READER_LEFT = 130, 141
 
 
 def run(module: str, arguments: Namespace) -> None:
-    @suppress_logs_and_warning
-    @providers_configuration_loaded
-    def quietly(arguments: Namespace) -> None:
+    def command(arguments: Namespace) -> None:
         import_module(module).run(arguments)
         sys.stdout.flush()
 
     try:
-        with compat.as_server():
-            quietly(arguments)
+        run_command(command, arguments)
     except (CommandError, SettingError, XComFileError) as error:
         if arguments.verbose and error.__cause__:
             sys.excepthook(type(error), error, error.__traceback__)

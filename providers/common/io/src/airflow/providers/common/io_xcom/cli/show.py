@@ -23,7 +23,6 @@ from airflow.providers.common.io_xcom.cli.output import (
 from airflow.providers.common.io_xcom.cli.xcoms import XComRow
 from airflow.providers.common.io_xcom.preview import column_types, preview
 from airflow.providers.common.io_xcom.reference import Reference
-from airflow.providers.common.io_xcom.storage.connections import locate, resolve
 from airflow.providers.common.io_xcom.tables.table import table_expression
 from airflow.providers.common.io_xcom.values.source import FileSource
 
@@ -103,10 +102,10 @@ def _table(row: XComRow, reference: Reference | None) -> tuple[str | None, str |
 
 
 def _is_large_object(reference: Reference) -> bool:
-    fs, path = resolve(locate(reference))
-    if fs.size(path) <= _MEASURED_BYTES:
+    source = FileSource(reference)
+    if source.file.check_size() <= _MEASURED_BYTES:
         return False
-    with FileSource(reference).open() as file:
+    with source.open() as file:
         return file.read(1) == b"{"
 
 

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from itertools import chain
 from typing import NamedTuple
 
 from airflow.providers.common.io_xcom.cli import database, listing
 from airflow.providers.common.io_xcom.cli.failures import CommandError
 from airflow.providers.common.io_xcom.errors import SettingError, XComFileError
 from airflow.providers.common.io_xcom.reference import XComId
-from airflow.providers.common.io_xcom.settings import Location, settings
+from airflow.providers.common.io_xcom.settings import settings
 from airflow.providers.common.io_xcom.storage import files
-from airflow.providers.common.io_xcom.storage.connections import resolve
+from airflow.providers.common.io_xcom.storage.connections import store_of
 from airflow.providers.common.io_xcom.storage.names import FileName
+from airflow.providers.common.io_xcom.storage.stores.folder import LocalFolder
 from airflow.providers.common.io_xcom.values.running import OUR_BACKEND, configured_backends
 
 OK, WARNING, FAILED, SKIPPED = "ok", "warning", "failed", "skipped"
@@ -76,7 +75,7 @@ def _deployment() -> str:
 def _connection() -> str:
     base = settings().require_base()
     try:
-        resolve(base)
+        store_of(base)
     except SettingError:
         raise
     except Exception as error:
@@ -96,7 +95,7 @@ class _Probe:
         # No task and no other check writes to this folder, so it can be removed.
         self._top = f"xcom-files-check-{os.urandom(6).hex()}"
         self._name = FileName.new(XComId(self._top, "check", "check", "probe"), settings().deployment)
-        self._location = self._below(str(self._name))
+        self._location = self._base.child(self._name)
 
     def steps(self) -> Iterator[Step]:
         try:
@@ -121,9 +120,9 @@ class _Probe:
         return "The same bytes came back."
 
     def _list(self) -> str:
-        top = self._below(self._top)
+        top = self._base.child(self._top)
         try:
-            names = [f"{self._top}/{entry.name}" for entry in chain(listing.files(top), listing.uploads(top))]
+            names = [f"{self._top}/{entry.name}" for entry in listing.files_and_uploads(top)]
         except CommandError as error:
             raise CommandError(f"{error} Only clean needs this.") from error
         if str(self._name) not in names:
@@ -140,11 +139,6 @@ class _Probe:
         return "The file is deleted."
 
     def _remove_folders(self) -> None:
-        folder = self._name.folder if self._base.scheme == "file" else ""
-        with suppress(OSError):
-            while folder:
-                os.rmdir(resolve(self._below(folder))[1])
-                folder = folder.rpartition("/")[0]
-
-    def _below(self, name: str) -> Location:
-        return self._base._replace(url=f"{self._base.url}/{name}")
+        store, folder = store_of(self._base), self._name.folder
+        while folder and isinstance(store, LocalFolder) and store.remove_if_empty(self._base.child(folder).url):
+            folder = folder.rpartition("/")[0]

@@ -11,12 +11,11 @@ from uuid import UUID
 import sqlalchemy as sa
 
 from airflow.providers.common.io_xcom.cli import database
+from airflow.providers.common.io_xcom.compat import database as compat_database
 from airflow.providers.common.io_xcom.errors import XComFileError
 from airflow.providers.common.io_xcom.reference import CLASS_PATH, MAX_ROW_BYTES, Reference, XComId
 from airflow.providers.common.io_xcom.settings import settings
 from airflow.providers.common.io_xcom.values.rows import reference_in
-
-_TASK = ("dag_id", "run_id", "task_id")
 
 
 class XComRow(NamedTuple):
@@ -52,10 +51,7 @@ class XComRow(NamedTuple):
 
 def view(filters: Mapping[str, str]) -> Any:
     """Return a subquery of all rows with these ids, with the fields that ``XComRow.of`` takes and ``timestamp``."""
-    tables = database.live_xcom_tables()
-    by_attempt = [xcom for xcom in tables if "task_instance_id" in xcom.c]
-    selects = [_by_attempt(xcom) for xcom in by_attempt]
-    selects += [_by_ids(xcom, by_attempt) for xcom in tables if "task_instance_id" not in xcom.c]
+    selects = compat_database.xcom_selects(database.live_xcom_tables(), database.table)
     narrowed = (
         select.where(*(select.selected_columns[name] == value for name, value in filters.items())) for select in selects
     )
@@ -70,37 +66,5 @@ def may_be_reference(rows: Any) -> Any:
 
 def possible_references(filters: Mapping[str, str]) -> Iterator[XComRow]:
     rows = view(filters)
-    order = (rows.c[name] for name in (*_TASK, "map_index", "key", "timestamp"))
+    order = (rows.c[name] for name in (*compat_database.TASK_IDS, "map_index", "key", "timestamp"))
     return map(XComRow.of, database.fetch(sa.select(rows).where(may_be_reference(rows)).order_by(*order)))
-
-
-def _by_attempt(xcom: Any) -> Any:
-    ti = database.table("task_instance")
-    source = xcom.join(ti, ti.c.id == xcom.c.task_instance_id)
-    return _select(xcom, ti, ti.c.region_index, ti.c.id, database.is_current(ti)).select_from(source)
-
-
-def _by_ids(xcom: Any, newer_tables: list[Any]) -> Any:
-    if not newer_tables:
-        return _select(xcom, xcom, xcom.c.map_index, sa.null(), sa.true())
-    ti, owner = database.table("task_instance"), database.table("legacy_task_data_owner")
-    source = xcom.outerjoin(owner, sa.and_(*(owner.c[name] == xcom.c[name] for name in (*_TASK, "map_index"))))
-    source = source.outerjoin(ti, ti.c.id == owner.c.task_instance_id)
-    hidden = (
-        sa.exists().where(newer.c.task_instance_id == ti.c.id).where(newer.c.key == xcom.c.key)
-        for newer in newer_tables
-    )
-    is_current = sa.and_(database.is_current(ti), ~sa.or_(*hidden))
-    return _select(xcom, xcom, xcom.c.map_index, ti.c.id, is_current).select_from(source)
-
-
-def _select(xcom: Any, ids: Any, map_index: Any, ti_id: Any, is_current: Any) -> Any:
-    return sa.select(
-        *(ids.c[name].label(name) for name in _TASK),
-        map_index.label("map_index"),
-        xcom.c.key.label("key"),
-        sa.cast(ti_id, sa.Text).label("ti_id"),
-        sa.case((is_current, 1), else_=0).label("is_current"),
-        xcom.c.timestamp.label("timestamp"),
-        database.value_text(xcom).label("text"),
-    )

@@ -3,7 +3,7 @@
 ``dag/run/task/key.xf-<deployment>-<token>[-<role>]-<check>.<extension>``
 
 All files of one XCom share the token. The check is computed from the rest of the name, so a copy that
-somebody renames or moves is no longer ours.
+somebody renames or moves is no longer ours. A stored folder is named like a file, and holds the user's own names.
 """
 
 from __future__ import annotations
@@ -18,6 +18,7 @@ from typing import NamedTuple
 from airflow.providers.common.io_xcom.reference import XComId
 
 UNMARKED = "none"
+FOLDER_EXTENSION = ".folder"
 _MAX_SEGMENT = 64
 _SEGMENT = r"[A-Za-z0-9][A-Za-z0-9._-]*"
 _NAME = re.compile(
@@ -53,6 +54,15 @@ class FileName(NamedTuple):
     def of_url(cls, url: str) -> FileName | None:
         """Read the name at the end of a URL, whatever its base path."""
         return cls.parse("/".join(url.rsplit("/", 4)[1:]))
+
+    @classmethod
+    def of_listed(cls, name: str) -> FileName | None:
+        """Read a name as ``parse`` does, or else that of the stored folder which holds the file."""
+        *start, below = name.split("/", 4)
+        if len(start) < 4:
+            return cls.parse(name)
+        folder = cls.parse("/".join(start))
+        return folder if folder and below and folder.extension == FOLDER_EXTENSION else None
 
     def __str__(self) -> str:
         stem = f"{self.folder}/{self.label}.xf-{self.mark}-{self.token}{self.role and '-'}{self.role}"

@@ -11,7 +11,7 @@ from airflow.providers.common.io_xcom.cli import database
 from airflow.providers.common.io_xcom.cli.clean.ledger import Ledger, Tally, Verdict, temporary_ledger
 from airflow.providers.common.io_xcom.cli.clean.removal import remove
 from airflow.providers.common.io_xcom.cli.clean.survey import survey
-from airflow.providers.common.io_xcom.cli.failures import CommandError, RefusedError
+from airflow.providers.common.io_xcom.cli.failures import RefusedError
 from airflow.providers.common.io_xcom.cli.output import Record, counted, print_records, say, size_text, with_progress
 from airflow.providers.common.io_xcom.settings import Location, settings
 
@@ -38,9 +38,10 @@ _STAYING = {
 def run(arguments: Namespace) -> None:
     base = settings().require_base()
     if not (settings().deployment or arguments.include_unmarked):
-        raise CommandError(
-            "[xcom_files] deployment is not set, so no file is marked as this Airflow's. Set it on every worker and"
-            f" here. For files written without it, pass --include-unmarked if no other Airflow writes to {base.url}."
+        say(
+            "[xcom_files] deployment is not set, so no file is marked as this Airflow's, and all stay. Set it on every"
+            " worker and here. For files written without it, pass --include-unmarked if no other Airflow writes to"
+            f" {base.url}."
         )
     with temporary_ledger() as ledger:
         tallies = survey(
@@ -84,7 +85,7 @@ def _summary(tally: Tally) -> Record:
 def _files(base: Location, ledger: Ledger) -> Iterator[Record]:
     for entry, kind in ledger.going():
         modified = datetime.fromtimestamp(entry.modified, UTC).isoformat(timespec="seconds")
-        yield {"group": kind, "size": entry.size, "modified": modified, "path": f"{base.url}/{entry.name}"}
+        yield {"group": kind, "size": entry.size, "modified": modified, "path": base.child(entry.name).url}
 
 
 def _confirmed(question: str) -> bool:

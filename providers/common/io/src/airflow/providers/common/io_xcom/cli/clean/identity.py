@@ -15,6 +15,7 @@ UUID_LENGTH = 36
 SQL_PATTERNS = ("%.xf-%", "%-____-____-____-%")
 
 _TOKEN = re.compile(r"\.xf-[0-9a-z]+-([0-9a-f]{24})")
+_NOT_UTF_8 = re.compile("[\ud800-\udfff]")
 # JSON may put backslashes before a slash.
 _STOCK_TAIL = re.compile(rf"/(?:(?:ti|write)-({stock_rows.UUID})(?:\\*/([\w.~%-]+\.json))?|({stock_rows.UUID}))")
 # Deeper names may be those of an Airflow whose base path is below ours.
@@ -33,7 +34,8 @@ class Recognised(NamedTuple):
 
 def recognise(name: str) -> Recognised | None:
     """Read a name below the base path. Return None if neither backend wrote it."""
-    if ours := FileName.parse(name):
+    # The ledger cannot hold a name that is not UTF-8, and we write none.
+    if (ours := FileName.of_listed(name)) and not _NOT_UTF_8.search(name):
         kind = "copy" if ours.role == "copy" else "page" if ours.role.startswith("page") else "value"
         return Recognised(ours.token, ours.folder, ours.mark, kind)
     if name.isprintable() and stock_rows.is_stock_name(name) and (match := _STOCK_NAME.fullmatch(name)):

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from airflow.providers.common.io_xcom.cli.clean.identity import UUID_LENGTH, Recognised
 from airflow.providers.common.io_xcom.cli.failures import CommandError
-from airflow.providers.common.io_xcom.cli.listing import Entry
 from airflow.providers.common.io_xcom.storage.names import UNMARKED
+from airflow.providers.common.io_xcom.storage.stores.base import Entry
 
 _SCHEMA = """
     PRAGMA journal_mode = OFF;

@@ -1,71 +1,70 @@
-"""Deletes files in batches, aborts uploads, and removes the local folders that this empties."""
+"""Deletes files in batches, aborts uploads, removes the local folders that this empties, and logs it in Airflow."""
 
 from __future__ import annotations
 
-import os
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 
+from airflow.providers.common.io_xcom.cli import database
 from airflow.providers.common.io_xcom.cli.clean import tasks
 from airflow.providers.common.io_xcom.cli.failures import CommandError
-from airflow.providers.common.io_xcom.cli.listing import Entry
 from airflow.providers.common.io_xcom.cli.output import counted
-from airflow.providers.common.io_xcom.settings import Location
+from airflow.providers.common.io_xcom.settings import Location, settings
 from airflow.providers.common.io_xcom.storage import files
-from airflow.providers.common.io_xcom.storage.connections import resolve
+from airflow.providers.common.io_xcom.storage.connections import store_of
+from airflow.providers.common.io_xcom.storage.stores.base import Entry
+from airflow.providers.common.io_xcom.storage.stores.folder import LocalFolder
 
+_EVENT = "cli_xcom_files_clean"
 _BATCH = 1000
 # Less than Airflow takes to go from a new or cleared run to a task that pushes.
 _TRUSTED_SECONDS = 0.25
 
 
 def remove(base: Location, entries: Iterable[Entry]) -> None:
-    folders = _Folders(base) if base.scheme == "file" else None
-    remaining, done = iter(entries), 0
-    while batch := list(islice(remaining, _BATCH)):
-        try:
-            files.delete_many(_locate(base, entry) for entry in batch if not entry.upload_id)
-            for entry in batch:
-                if entry.upload_id:
-                    _abort(_locate(base, entry), entry.upload_id)
-        except Exception as error:
-            raise CommandError(
-                f"Stopped after at least {counted(done, 'file')}: {files.describe(error)}. Allow deleting below"
-                f" {base.url} (on S3, s3:DeleteObject and s3:AbortMultipartUpload), and run clean again."
-            ) from error
-        done += len(batch)
-        if folders:
+    store, folders = store_of(base), _Folders(base)
+    remaining, done, size = iter(entries), 0, 0
+    record = partial(database.record_event, _EVENT, path=base.url, deployment=settings().deployment)
+    try:
+        while batch := list(islice(remaining, _BATCH)):
+            try:
+                files.delete_many(base.child(entry.name) for entry in batch if not entry.upload_id)
+                for entry in batch:
+                    if entry.upload_id:
+                        store.abort(base.child(entry.name).url, entry.upload_id)
+            except Exception as error:
+                raise CommandError(
+                    f"Stopped after at least {counted(done, 'file')}: {files.describe(error.__cause__ or error)}."
+                    f" Allow deleting below {base.url} (on S3, s3:DeleteObject and s3:AbortMultipartUpload), and"
+                    " run clean again."
+                ) from error
+            done, size = done + len(batch), size + sum(entry.size for entry in batch)
             folders.remove_if_empty({entry.name.rpartition("/")[0] for entry in batch})
-
-
-def _locate(base: Location, entry: Entry) -> Location:
-    return base._replace(url=f"{base.url}/{entry.name}")
-
-
-def _abort(location: Location, upload_id: str) -> None:
-    fs, path = resolve(location)
-    bucket, _, key = path.partition("/")
-    with suppress(FileNotFoundError):
-        fs.call_s3("abort_multipart_upload", Bucket=bucket, Key=key, UploadId=upload_id)
+    except BaseException:
+        with suppress(CommandError):
+            record(files=done, bytes=size, finished=False)
+        raise
+    record(files=done, bytes=size, finished=True)
 
 
 class _Folders:
     """A writer makes its folder and then opens its file, so even an empty folder stays while its run is under way."""
 
     def __init__(self, base: Location) -> None:
-        self._root = resolve(base)[1]
+        self._base, self._store = base, store_of(base)
         self._active: set[str] = set()
         self._trusted_until = 0.0
 
     def remove_if_empty(self, folders: set[str]) -> None:
+        # Some libraries' rmdir would also remove what a folder holds.
+        if not isinstance(self._store, LocalFolder):
+            return
         for folder in folders:
-            # rmdir refuses a folder that holds anything, and then its parents stay too.
-            with suppress(OSError):
-                while folder and not self._is_active(folder):
-                    os.rmdir(f"{self._root}/{folder}")
-                    folder = folder.rpartition("/")[0]
+            while folder and not self._is_active(folder) and self._store.remove_if_empty(self._base.child(folder).url):
+                folder = folder.rpartition("/")[0]
 
     def _is_active(self, folder: str) -> bool:
         if time.monotonic() > self._trusted_until:

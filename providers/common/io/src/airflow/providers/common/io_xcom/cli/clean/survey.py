@@ -18,10 +18,10 @@ from airflow.providers.common.io_xcom.cli import database, listing
 from airflow.providers.common.io_xcom.cli.clean import identity, tasks
 from airflow.providers.common.io_xcom.cli.clean.identity import Recognised
 from airflow.providers.common.io_xcom.cli.clean.ledger import Ledger, Tally, Verdict
-from airflow.providers.common.io_xcom.cli.listing import Entry
 from airflow.providers.common.io_xcom.cli.output import with_progress
 from airflow.providers.common.io_xcom.settings import settings
 from airflow.providers.common.io_xcom.storage.names import UNMARKED, mark_of
+from airflow.providers.common.io_xcom.storage.stores.base import Entry
 
 # A callback, or a task that somebody marks as failed, can push although its state is final. Its row gets this
 # long to follow its file. It also covers S3's times, which are rounded down to a second.
@@ -34,10 +34,10 @@ def survey(ledger: Ledger, *, older_than: float, include_unmarked: bool, ignore_
     base = settings().require_base()
     old_before = time.time() - older_than
     # Fail now, and not after a long listing.
-    database.live_xcom_tables()
+    database.require_known_layout(ignore_others=ignore_archives)
 
     others = _Others()
-    entries = with_progress(chain(listing.files(base), listing.uploads(base)), "Listed {} files")
+    entries = with_progress(listing.files_and_uploads(base), "Listed {} files")
     ledger.add_entries(others.sift(entries))
     time.sleep(max(0, ledger.newest(old_before) + _SETTLE_SECONDS - time.time()))
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import sqlalchemy as sa
 
 from airflow.providers.common.io_xcom.cli import database
+from airflow.providers.common.io_xcom.compat.database import is_current_attempt
 from airflow.providers.common.io_xcom.storage.names import folder_of, safe
 
 # Any other state counts as unfinished, also one that a later Airflow adds.
@@ -18,7 +19,7 @@ def unfinished_folders() -> Iterator[str]:
     """Yield the folder of each unfinished task instance, as we name it and as the stock backend does."""
     ti = database.table("task_instance")
     unfinished = sa.or_(ti.c.state.is_(None), ti.c.state.not_in(_FINISHED))
-    query = sa.select(ti.c.dag_id, ti.c.run_id, ti.c.task_id).where(unfinished, database.is_current(ti))
+    query = sa.select(ti.c.dag_id, ti.c.run_id, ti.c.task_id).where(unfinished, is_current_attempt(ti))
     for ids in database.fetch(query):
         yield folder_of(*ids)
         yield "/".join(ids)
@@ -27,7 +28,7 @@ def unfinished_folders() -> Iterator[str]:
 def executing_since() -> float | None:
     """Return when the longest-running task started, or None if no task is executing."""
     ti = database.table("task_instance")
-    query = sa.select(sa.func.min(ti.c.start_date)).where(ti.c.state.in_(_EXECUTING), database.is_current(ti))
+    query = sa.select(sa.func.min(ti.c.start_date)).where(ti.c.state.in_(_EXECUTING), is_current_attempt(ti))
     ((start,),) = database.fetch(query)
     return start.timestamp() if start else None
 
