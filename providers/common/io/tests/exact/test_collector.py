@@ -29,3 +29,18 @@ def test_pull_leaves_the_collector_as_it_was(folder):
         assert not gc.isenabled()
     finally:
         gc.enable()
+
+
+def test_pull_leaves_a_frozen_heap_frozen(folder):
+    gc.collect()
+    gc.freeze()
+    try:
+        frozen = gc.get_freeze_count()
+        pull(push([[]] * (frozen + 50_000)))
+        assert gc.get_freeze_count() > frozen // 2
+    finally:
+        gc.unfreeze()
+
+
+def test_nested_generator_runs_with_the_collector_on(folder):
+    assert list(pull(push({"rows": (gc.isenabled() for _ in range(100))}))["rows"]) == [True] * 100

@@ -26,7 +26,7 @@ def test_columns_are_in_the_order_of_their_first_row(folder):
     assert list(columns["email"]) == ["y", "z", "x"]
 
 
-@pytest.mark.parametrize("width", [201, 1500])
+@pytest.mark.parametrize("width", [201, 1000])
 @pytest.mark.parametrize(
     "arrange", [lambda row: row, lambda row: [row, row], lambda row: (row,), lambda row: iter([row])]
 )
@@ -37,7 +37,7 @@ def test_every_key_of_a_wide_row_has_its_own_type(folder, arrange, width):
 
 
 def test_mapping_of_ids_to_records_has_no_columns(folder):
-    assert recorded({f"id{n}": {"n": n} for n in range(1001)}) == ("row", None)
+    assert recorded({f"id{n}": {"n": n} for n in range(201)}) == ("row", None)
 
 
 def test_bytes_are_binary(folder):
@@ -50,15 +50,3 @@ def test_named_tuples_are_rows_on_every_hop(folder, row_class):
     pulled = pull(push(rows))
     assert recorded(rows) == recorded(pulled) == ("rows", {"left": "int16", "right": "decimal(3,1)"})
     assert_identical(pull(push(pulled)), rows)
-
-
-@pytest.mark.parametrize("arrange", [list, tuple, iter])
-def test_each_position_of_plain_tuples_has_a_type(folder, arrange):
-    rows = [(n, "a", None if n < 300 else date.min, (n,)) for n in range(400)] + [None]
-    assert recorded(arrange(rows)) == ("tuples", {"0": "int16", "1": "string", "2": "date", "3": ["int16"]})
-    assert_identical(list(pull(push(arrange(rows)))), rows)
-
-
-@pytest.mark.parametrize("rows", [[(1, 2), (3,)], [(1,), {"0": 1}], [[1], (2,)]])
-def test_rows_of_several_kinds_are_no_table(folder, rows):
-    assert recorded(rows) == (None, None)

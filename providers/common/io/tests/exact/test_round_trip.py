@@ -200,7 +200,6 @@ REFUSED = {
     "a dict with attributes": (stateful_dict(), "more than its items"),
     "a defaultdict of lambdas": (defaultdict(lambda: 0), "factory"),
     "a local class": (local_enum(), "module level"),
-    "a nameless zone": (datetime(2026, 1, 1, tzinfo=tz.tzstr("EST5EDT")), "ZoneInfo"),
     "too many digits": (10**5000, "digits"),
     "a reference": (Reference(path="file:///x", conn_id=None, xcom="", format="json", reader="json"), "own objects"),
 }

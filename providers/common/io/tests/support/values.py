@@ -43,7 +43,7 @@ def described(value):
         return type(value).__name__, list(map(described, value))
     if isinstance(value, set | frozenset):
         return type(value).__name__, sorted(map(repr, value))
-    return type(value).__name__, repr(value), getattr(value, "fold", None)
+    return type(value).__name__, repr(value), getattr(value, "fold", None), getattr(value, "unit", None)
 
 
 def assert_identical(found, expected):

@@ -15,6 +15,11 @@ def class_path(cls: type) -> str:
     return f"{cls.__module__}.{cls.__qualname__}"
 
 
+def short_name(cls: type) -> str:
+    """Return ``library.Class``, which stays the same when a release moves the class."""
+    return f"{cls.__module__.partition('.')[0]}.{cls.__name__}"
+
+
 def name_of(value: object) -> list[str]:
     """Return the module and name under which another task will find this value's class."""
     cls = type(value)

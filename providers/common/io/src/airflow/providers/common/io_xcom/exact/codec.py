@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterable, Iterator
-from dataclasses import is_dataclass
 from itertools import chain, islice
 from typing import Any, BinaryIO, NamedTuple, cast
 
 import msgspec
 
-from airflow.providers.common.io_xcom.errors import UnstorableValueError
 from airflow.providers.common.io_xcom.exact import lowering, notes, scalars, shapes
 from airflow.providers.common.io_xcom.exact.collector import collector_paused
 from airflow.providers.common.io_xcom.exact.columns import Column, Plan
-from airflow.providers.common.io_xcom.exact.lowering import Attach, Lowering
+from airflow.providers.common.io_xcom.exact.lowering import Attach, Limits, Lowering
 from airflow.providers.common.io_xcom.exact.refusal import Refusal
 from airflow.providers.common.io_xcom.exact.restoring import Detach, Restoring
 from airflow.providers.common.io_xcom.exact.shapes import Shape
+from airflow.providers.common.io_xcom.exact.watching import Watched
 from airflow.providers.common.io_xcom.reference import Table
 
 Notes = dict[str, Any]
@@ -31,8 +30,8 @@ _READ_BYTES = 256 * 1024
 # Typing every nested key would cost more than encoding it, above all in a lone document.
 _NESTED_FIELDS = 1000
 _DOCUMENT_FIELDS = 200
-# A dict with more containers than this maps ids to records, and is no row.
-_ROW_CONTAINERS = 1000
+# A lone dict with more keys than this is a mapping, not a row.
+_ROW_FIELDS = 1000
 
 _encode_lines = msgspec.json.Encoder(decimal_format="number").encode_lines
 _DECODERS = {False: msgspec.json.Decoder(), True: msgspec.json.Decoder(float_hook=msgspec.Raw)}
@@ -55,6 +54,8 @@ class Encoding:
         self.rows: int | None = None
         self.table: Table = None
         self.columns: dict[str, Shape] | None = None
+        self.shape: Shape = shapes.NULL
+        """The type of the rows or items."""
         self.notes: Notes | None = None
         self.row_bytes = 0
         self._bytes = 0
@@ -70,21 +71,20 @@ class Encoding:
             # Allow for an envelope's own keys, which are not part of any batch.
             self.table, self.row_bytes = "row", self._bytes + 2**20
 
-    def array(self, items: Iterator[Any]) -> Iterator[bytes]:
-        counts, shape = yield from self._array(items, "item", are_rows=True)
+    def array(self, items: Iterable[Any]) -> Iterator[bytes]:
+        counts, shape = yield from self._array(items, "item")
         plan = lowering.inside(lowering.chunked(counts))
         self._note(None if lowering.is_plain(plan) else notes.pack(plan))
         self._describe(sum(count for count, _ in counts), shape)
 
-    def lines(self, items: Iterable[Any]) -> Iterator[bytes]:
+    def lines(self, items: Iterable[Any], place: Callable[[int], str] = "item[{}]".format) -> Iterator[bytes]:
+        """``place`` names an item in errors, given its position."""
         writer, typed, rows, shape = notes.NotesWriter(), False, 0, shapes.NULL
-        for data, count, plan, batch_shape in self._batches(
-            items, "item[{}]".format, lambda batch, _: _encode_lines(batch), are_rows=True
-        ):
-            yield data
-            writer.add([count, plan])
-            typed = typed or not lowering.is_plain(plan)
-            rows, shape = rows + count, shapes.merge(shape, batch_shape)
+        for batch in self._batches(items, place, lambda lowered, _: _encode_lines(lowered)):
+            yield batch.data
+            writer.add([batch.length, batch.plan])
+            typed = typed or not lowering.is_plain(batch.plan)
+            rows, shape = rows + batch.length, batch.shape
         self._note(writer.text() if typed else None)
         self._describe(rows, shape)
 
@@ -92,20 +92,17 @@ class Encoding:
         self.notes = (plans and {"plans": plans, "decimals": self._has_decimals}) or None
 
     def _describe(self, rows: int | None, shape: Shape) -> None:
-        self.rows = rows
-        if isinstance(shape, dict) and int in (kinds := set(map(type, shape))):
-            if kinds == {int}:
-                self.table, self.columns = "tuples", {str(position): cell for position, cell in shape.items()}
-        elif isinstance(shape, dict):
+        self.rows, self.shape = rows, shape
+        if isinstance(shape, dict):
             self.table, self.columns = "rows", shape
         elif rows == 0:
             self.table, self.columns = "rows", {}
-        elif self._only_dicts and shape in (shapes.MIXED, shapes.MIXED_LONG_NUMBERS):
+        elif self._only_dicts and shape == shapes.MIXED:
             self.table = "rows"
 
     def _any(self, value: Any, place: str, depth: int) -> Generator[bytes, None, tuple[Plan, Shape]]:
         if type(value) is list and (depth == 0 or len(value) > lowering.CHUNK):
-            counts, shape = yield from self._array(value, place, are_rows=depth == 0)
+            counts, shape = yield from self._array(value, place)
             return lowering.inside(lowering.chunked(counts)), [shape]
         if type(value) is tuple and depth == 0:
             plan, shape = yield from self._any(list(value), place, depth)
@@ -118,20 +115,18 @@ class Encoding:
                 plans[name], struct[name] = yield from self._any(item, f"{place}[{name!r}]", depth + 1)
             yield b"}"
             return lowering.combined(plans.values(), lambda: ["fields", plans]), struct
-        if type(value) is dict and _is_mapping(value, depth) and _has_plain_keys(value):
+        is_mapping = isinstance(value, dict) and _is_mapping(value, depth)
+        if is_mapping and type(value) is dict and _has_plain_keys(value):
             counts, _ = yield from self._mapping(value, place)
             return lowering.inside(lowering.chunked(counts)), shapes.MIXED
         self._only_dicts = False
-        fields = _NESTED_FIELDS if isinstance(value, tuple) else _DOCUMENT_FIELDS
-        data, _, plan, shape = self._batch([value], [(place, value)], _encode_only, fields=fields)
+        limits = Limits(0 if is_mapping else _ROW_FIELDS, _DOCUMENT_FIELDS)
+        data, _, plan, shape = self._batch([value], [(place, value)], _encode_only, limits)
         yield data
         return plan, shape
 
-    def _array(self, items: Iterable[Any], place: str, are_rows: bool) -> Generator[bytes, None, tuple[Counts, Shape]]:
-        batches = self._batches(
-            items, lambda n: f"{place}[{n}]", lambda batch, _: scalars.encode(batch), are_rows=are_rows
-        )
-        return _joined(batches, b"[]")
+    def _array(self, items: Iterable[Any], place: str) -> Generator[bytes, None, tuple[Counts, Shape]]:
+        return _joined(self._batches(items, lambda n: f"{place}[{n}]", lambda batch, _: scalars.encode(batch)), b"[]")
 
     def _mapping(self, value: dict[str, Any], place: str) -> Generator[bytes, None, tuple[Counts, Shape]]:
         names = list(value)
@@ -139,44 +134,44 @@ class Encoding:
         def encode(batch: Column, start: int) -> bytes:
             return scalars.encode(dict(zip(names[start : start + len(batch)], batch, strict=True)))
 
-        return _joined(self._batches(list(value.values()), lambda n: f"{place}[{names[n]!r}]", encode, True), b"{}")
+        batches = self._batches(list(value.values()), lambda n: f"{place}[{names[n]!r}]", encode, shapes.MIXED)
+        return _joined(batches, b"{}")
 
     def _batches(
         self,
         items: Iterable[Any],
         place: Callable[[int], str],
         encode: Callable[[Column, int], bytes],
-        pooled: bool = False,
-        are_rows: bool = False,
+        shape: Shape = shapes.NULL,
     ) -> Iterator[_Batch]:
-        """Start small and grow to a steady number of bytes, since one item may be huge."""
-        running = None if isinstance(items, list) else iter(items)
-        start, size = 0, 2 if running else _FIRST_LIST_BATCH
-        while batch := _take(running, size, start) if running else cast("Column", items)[start : start + size]:
+        """Start small and grow to a steady number of bytes, since one item may be huge.
+
+        Each batch has the shape of all items so far. Once that is mixed, no more types need to be found.
+        """
+        watched = None if type(items) is list else Watched(items)
+        start, size = 0, 2 if watched else _FIRST_LIST_BATCH
+        while batch := watched.take(size) if watched else cast("Column", items)[start : start + size]:
             places = ((place(n), item) for n, item in enumerate(batch, start))
-            done = self._batch(batch, places, lambda lowered: encode(lowered, start), pooled=pooled, are_rows=are_rows)  # noqa: B023
+            limits = None if shape == shapes.MIXED else Limits(shapes.MAX_FIELDS, _NESTED_FIELDS)
+            done = self._batch(batch, places, lambda lowered: encode(lowered, start), limits)  # noqa: B023
             if not isinstance(done.shape, dict) and self._only_dicts:
-                self._only_dicts = all(
-                    item is None or isinstance(item, dict) or hasattr(item, "_fields") for item in batch
-                )
-            yield done
+                self._only_dicts = all(item is None or isinstance(item, dict) for item in batch)
+            shape = shapes.merge(shape, done.shape)
+            yield done._replace(shape=shape)
             start += len(batch)
             wanted = max(_BATCH_BYTES, len(done.shape) * _BYTES_PER_COLUMN if isinstance(done.shape, dict) else 0)
-            size = max(1, min(size * 16, lowering.CHUNK, len(batch) * wanted // len(done.data)))
+            size = max(1, min(len(batch) * 16, lowering.CHUNK, len(batch) * wanted // len(done.data)))
 
     def _batch(
         self,
         batch: Column,
         places: Iterable[tuple[str, Any]],
         encode: Callable[[Column], bytes],
-        *,
-        fields: int = _NESTED_FIELDS,
-        pooled: bool = False,
-        are_rows: bool = False,
+        limits: Limits | None,
     ) -> _Batch:
         def attempt(careful: bool) -> tuple[bytes, Plan, Shape]:
-            walk = Lowering(self._attach, nested_fields=fields, careful=careful, by_position=are_rows)
-            lowered, plan, shape = walk.pool(batch) if pooled else walk.column(batch)
+            walk = Lowering(self._attach, limits or Limits(0, 0), careful=careful)
+            lowered, plan, shape = walk.column(batch) if limits else walk.pool(batch)
             self._has_decimals |= walk.has_decimals
             try:
                 return encode(lowered), plan, shape
@@ -205,22 +200,9 @@ def _joined(batches: Iterator[_Batch], brackets: bytes) -> Generator[bytes, None
         yield b"," if counts else brackets[:1]
         yield batch.data[1:-1]
         counts.append([batch.length, batch.plan])
-        shape = shapes.merge(shape, batch.shape)
+        shape = batch.shape
     yield brackets[1:] if counts else brackets
     return counts, shape
-
-
-def _take(items: Iterator[Any], size: int, start: int) -> Column:
-    """Take a batch from a running iterator, which might hand out one object again with new contents."""
-    batch = list(islice(items, 1))
-    is_watched = size > 1 and bool(batch) and (type(batch[0]) in (dict, list) or is_dataclass(batch[0]))
-    before = is_watched and repr(batch[0])
-    batch += islice(items, size - 1)
-    if is_watched and before != repr(batch[0]):
-        raise UnstorableValueError(
-            f"item[{start}] changed after the iterator had yielded it. Yield a new object, or a copy, each time."
-        )
-    return batch
 
 
 def _encode_only(lowered: Column) -> bytes:
@@ -233,9 +215,11 @@ def _has_plain_keys(value: dict[Any, Any]) -> bool:
 
 def _is_mapping(value: dict[Any, Any], depth: int) -> bool:
     """Tell whether the keys are data, too many to be columns."""
-    if len(value) > (shapes.MAX_FIELDS if depth == 0 else _DOCUMENT_FIELDS):
+    if len(value) <= _DOCUMENT_FIELDS:
+        return False
+    if depth or len(value) > _ROW_FIELDS:
         return True
-    return len(value) > _ROW_CONTAINERS and sum(type(item) in (dict, list) for item in value.values()) > _ROW_CONTAINERS
+    return sum(isinstance(item, dict | list) for item in value.values()) > _DOCUMENT_FIELDS
 
 
 def _is_envelope(value: dict[Any, Any], depth: int) -> bool:

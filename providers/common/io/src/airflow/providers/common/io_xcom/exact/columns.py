@@ -80,11 +80,6 @@ def fields_of(dicts: Column, names: set[str], size: int) -> dict[str, Column]:
     return {name: [holder[name] for holder in dicts if name in holder] for name in in_order}
 
 
-def positions_of(rows: Iterable[Iterable[Any]], width: int) -> list[Column]:
-    cells = items_of(rows)
-    return [cells[position::width] for position in range(width)]
-
-
 def lists_of(items: Iterable[Any], lengths: Iterable[int]) -> Column:
     return list(map(list, map(islice, repeat(iter(items)), lengths)))
 

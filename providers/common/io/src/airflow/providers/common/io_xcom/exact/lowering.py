@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from decimal import Decimal
 from itertools import chain
-from operator import countOf, is_
-from typing import Any, cast
+from typing import Any, NamedTuple
 
-from airflow.providers.common.io_xcom.exact import census, columns, objects, scalars, shapes
+from airflow.providers.common.io_xcom.exact import census, columns, library_scalars, objects, scalars, shapes
 from airflow.providers.common.io_xcom.exact.census import MAX_CHILDREN
-from airflow.providers.common.io_xcom.exact.classes import class_path
+from airflow.providers.common.io_xcom.exact.classes import short_name
+from airflow.providers.common.io_xcom.exact.collector import collector_resumed
 from airflow.providers.common.io_xcom.exact.columns import PLAIN, Column, Plan
 from airflow.providers.common.io_xcom.exact.refusal import Refusal
 from airflow.providers.common.io_xcom.exact.scalars import Lowered, Split
@@ -25,22 +25,30 @@ _MAX_NESTED_FIELDS = 200
 _NONE = type(None)
 _PLAIN_TYPES = frozenset((_NONE, bool, int, float, str, dict, list))
 _CONTAINERS = frozenset((dict, list))
+_COLLECTIONS = frozenset((tuple, set, frozenset))
 
 # Stores a nested value in a file of its own and returns its path and reference, or returns None.
 Attach = Callable[[Any], tuple[str, dict[str, Any]] | None]
 
 
+class Limits(NamedTuple):
+    """How many keys may get a type of their own: at the top, and in all below it."""
+
+    top: int
+    nested: int
+
+
 class Lowering:
     """One pass over one batch.
 
-    Dicts are followed field by field, which gives column types, until ``nested_fields`` below the top are used up.
+    Dicts are followed field by field, which gives column types, until their limit is used up.
     Past that, and in columns that mix containers with other things, a whole level is *pooled* into one
     column, so that an irregular document costs a few passes for each level instead of one for each key.
     """
 
-    def __init__(self, attach: Attach, *, nested_fields: int, careful: bool, by_position: bool = False) -> None:
-        """With ``by_position``, tuples at the top are rows, and their shape is a struct with integer names."""
-        self._attach, self._fields_left, self._careful, self._by_position = attach, nested_fields, careful, by_position
+    def __init__(self, attach: Attach, limits: Limits, *, careful: bool) -> None:
+        self._attach, self._careful = attach, careful
+        self._top_fields, self._fields_left = limits
         self._large_ancestors: set[int] = set()
         self.has_decimals = False
 
@@ -76,7 +84,14 @@ class Lowering:
             present = columns.without_none(values)
             lowered, plan, shape = self._of_one_type(present, depth, False)
             restored = values if lowered is present else columns.with_none(values, lowered)
-            return Lowered(restored, plan if is_plain(plan) else ["nullable", plan], shape)
+            if is_plain(plan):
+                return Lowered(restored, plan, shape)
+            if lowered is present or None not in lowered:
+                return Lowered(restored, ["nullable", plan], shape)
+            # Some values are written as null too, as NaT is.
+            absent = [value is None for value in values]
+            marks = columns.marks_for(absent, (absent[0], not absent[0]))
+            return Lowered(restored, ["groups", marks, [None, plan] if absent[0] else [plan, None]], shape)
         if (kinds & _CONTAINERS and len(kinds & _PLAIN_TYPES) > 1) or (Decimal in kinds and kinds != {Decimal, int}):
             return self.pool(values, depth)
         return self._in_groups(values, list(map(type, values)), lambda group: self._of_one_type(group, depth, False))
@@ -85,17 +100,15 @@ class Lowering:
         cls: Any = type(values[0])
         if cls is dict or cls is list:
             return self._level(values, depth) if pooled else self._containers(values, depth)
-        if cls is tuple and depth == 0 and self._by_position and _have_one_width(values):
-            return self._positions(values)
         if self._careful and cls in (str, int):
             return self._text_or_integers(values)
         if cls is Decimal:
             self.has_decimals = True
             if pooled:
                 return scalars.lower_mixed_decimals(values)
-        lower = scalars.LOWER.get(cls) or scalars.LOWER.get(class_path(cls))
-        if lower is None and (first := self._attach(values[0])):
-            paths, references = zip(first, *map(self._attach, values[1:]), strict=True)
+        lower = scalars.LOWER.get(cls) or library_scalars.LOWER.get(short_name(cls))
+        if lower is None and cls not in _COLLECTIONS and (first := self._attached(values[0])):
+            paths, references = zip(first, *map(self._attached, values[1:]), strict=True)
             return Lowered(list(paths), ["parts", references], shapes.STRING)
         result = lower(values) if lower else objects.simplifier_for(cls)(values)
         if isinstance(result, Split):
@@ -104,6 +117,10 @@ class Lowering:
             return result
         lowered, plan, shape = self.column(result.values, depth, pooled)
         return Lowered(lowered, ["object", result.step, plan], shape)
+
+    def _attached(self, value: Any) -> Any:
+        with collector_resumed():
+            return self._attach(value)
 
     def _text_or_integers(self, values: Column) -> Lowered:
         """The encoder has refused something, and it takes too long to look for these every time."""
@@ -120,7 +137,7 @@ class Lowering:
         """Lower a column of dicts alone, or of lists alone, keeping track of its type."""
         if depth >= MAX_DEPTH:
             raise Refusal(values[0], TOO_DEEP)
-        limit = shapes.MAX_FIELDS if depth == 0 else min(self._fields_left, _MAX_NESTED_FIELDS)
+        limit = self._top_fields if depth == 0 else min(self._fields_left, _MAX_NESTED_FIELDS)
         if type(values[0]) is dict:
             if len(values[0]) > limit:
                 return self.pool(values, depth)
@@ -151,12 +168,6 @@ class Lowering:
                 result = list(map(dict.copy, values)) if result is values else result
                 columns.replace_field(result, name, lambda _, new=lowered: new)  # type: ignore[misc]
         return Lowered(result, combined(plans.values(), lambda: ["fields", plans]), struct)
-
-    def _positions(self, rows: Column) -> Lowered:
-        cells = columns.positions_of(rows, len(rows[0]))
-        lowered, plans, types = zip(*(self.column(column, 1) for column in cells), strict=True)
-        result = rows if all(map(is_, lowered, cells)) else list(zip(*lowered, strict=True))
-        return Lowered(result, ["tuples", plans], cast("shapes.Shape", dict(enumerate(types))))
 
     def _have_text_keys(self, dicts: Column, size: int) -> bool:
         if self._careful:
@@ -225,10 +236,6 @@ class Lowering:
         plans = [result.plan for result in results.values()]
         plan = combined(plans, lambda: ["groups", columns.marks_for(labels, groups), plans])
         return Lowered(values, plan, shapes.merge_all(result.shape for result in results.values()))
-
-
-def _have_one_width(rows: Column) -> bool:
-    return 0 < len(rows[0]) <= shapes.MAX_FIELDS and countOf(map(len, rows), len(rows[0])) == len(rows)
 
 
 def inside(plan: Plan) -> Plan:

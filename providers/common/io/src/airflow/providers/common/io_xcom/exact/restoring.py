@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from airflow.providers.common.io_xcom.exact import columns, objects, scalars
+from airflow.providers.common.io_xcom.exact import columns, library_scalars, objects, scalars
 from airflow.providers.common.io_xcom.exact.columns import Column, Plan
 
 # Reads a nested value from its own file, given its reference.
@@ -24,7 +24,7 @@ class Restoring:
         if plan is None:
             return values
         step, *arguments = plan
-        restore = scalars.RESTORE.get(step) or getattr(self, f"_{step}")
+        restore = scalars.RESTORE.get(step) or library_scalars.RESTORE.get(step) or getattr(self, f"_{step}")
         return restore(values, *arguments)
 
     def _plain(self, values: Column) -> Column:
@@ -39,9 +39,6 @@ class Restoring:
         for name, plan in plans.items():
             columns.replace_field(dicts, name, partial(self.column, plan=plan))
         return dicts
-
-    def _tuples(self, rows: Column, plans: list[Plan]) -> Column:
-        return list(zip(*map(self.column, columns.positions_of(rows, len(plans)), plans), strict=True))
 
     def _inside(self, containers: Column, plan: Plan) -> Column:
         dicts, lists = columns.dicts_and_lists(containers)

@@ -87,18 +87,25 @@ def lower_decimals(values: Column) -> Lowered:
     exponent = reduce(Context(prec=100, traps=[]).add, values, Decimal(0)).as_tuple().exponent
     if not isinstance(exponent, int) or whole_digits - exponent > shapes.MAX_DECIMAL_DIGITS:
         return lower_mixed_decimals(values)
-    literals = values if all(values) else list(map(_keep_sign_of_zero, values))
+    if whole_digits - exponent > shapes.DOUBLE_DIGITS:
+        literals = list(map(_decimal_literal, values))
+    else:
+        literals = values if all(values) else list(map(_keep_sign_of_zero, values))
     return Lowered(literals, ["decimal"], shapes.decimal(whole_digits, -exponent))
 
 
 def lower_mixed_decimals(values: Column) -> Lowered:
-    """Engines read a mixed column's numbers as doubles, so write text for those that a double would round."""
+    return Lowered(list(map(_decimal_literal, values)), ["decimal"], shapes.MIXED)
 
-    def literal(value: Decimal) -> Any:
-        fits = len(value.as_tuple().digits) <= shapes.DOUBLE_DIGITS and abs(value.adjusted()) < 300
-        return _keep_sign_of_zero(value) if fits and value.is_finite() else str(value)
 
-    return Lowered(list(map(literal, values)), ["decimal"], shapes.MIXED)
+def _decimal_literal(value: Decimal) -> Any:
+    """Engines pass a number literal through a double, so write text for one that a double would round."""
+    _, digits, exponent = value.as_tuple()
+    if isinstance(exponent, str) or abs(value.adjusted()) >= 300:
+        return str(value)
+    if len(digits) <= shapes.DOUBLE_DIGITS:
+        return _keep_sign_of_zero(value)
+    return format(value, "f") if exponent <= 0 else str(value)
 
 
 def _keep_sign_of_zero(value: Decimal) -> Any:
@@ -117,7 +124,7 @@ def lower_datetimes(values: Column) -> Lowered | Split:
         native = not any(offset and offset % timedelta(minutes=1) for offset in set(map(datetime.utcoffset, values)))
     return Lowered(
         values if native else list(map(datetime.isoformat, values)),
-        ["datetime" if type(values[0]) is datetime else "pendulum datetime", zone, fold],
+        ["datetime", zone, fold],
         "timestamp" if zone == zones.NAIVE else "timestamptz",
     )
 
@@ -127,18 +134,18 @@ def lower_times(values: Column) -> Lowered | Split:
     if len(labels) > 1:
         return Split(labels)
     zone, fold = labels[0]
-    if zone not in (zones.NAIVE, zones.OFFSET):
-        raise Refusal(values[0], "is a time of day with a named zone. Use a datetime.")
+    if zone != zones.NAIVE and (undated := [value for value in values if value.utcoffset() is None]):
+        raise Refusal(undated[0], "is a time of day in a zone whose offset depends on the date. Use a datetime.")
     shape = "time" if zone == zones.NAIVE else shapes.STRING
     return Lowered(list(map(time.isoformat, values)), ["time", fold], shape)
 
 
-def _interval_text(value: timedelta) -> str:
+def interval_text(value: timedelta) -> str:
     return f"{value.days} days {value.seconds}.{value.microseconds:06} seconds"
 
 
-def _interval(text: str) -> timedelta:
-    return timedelta(*map(int, re.findall(r"-?\d+", text)))
+def numbers_in(text: str) -> list[int]:
+    return list(map(int, re.findall(r"-?\d+", text)))
 
 
 def lower_checked_text(values: Column) -> Lowered:
@@ -165,8 +172,7 @@ def _plain(shape: Shape) -> Callable[[Column], Lowered]:
     return lambda values: Lowered(values, None, shape)
 
 
-# By class, or by class path where naming the class would import its library.
-LOWER: dict[Any, Callable[[Column], Lowered | Split]] = {
+LOWER: dict[type, Callable[[Column], Lowered | Split]] = {
     type(None): _plain(shapes.NULL),
     bool: _plain("boolean"),
     str: _plain(shapes.STRING),
@@ -176,12 +182,10 @@ LOWER: dict[Any, Callable[[Column], Lowered | Split]] = {
     datetime: lower_datetimes,
     date: _as("date", "date"),
     time: lower_times,
-    timedelta: _as("timedelta", "interval", _interval_text),
+    timedelta: _as("timedelta", "interval", interval_text),
     UUID: _as("uuid", "uuid"),
-    bytes: _as("bytes", "binary"),
-    bytearray: _as("bytearray", "binary"),
-    "pendulum.datetime.DateTime": lower_datetimes,
-    "pendulum.date.Date": _as("pendulum date", "date", date.isoformat),
+    bytes: _as("bytes", shapes.BINARY),
+    bytearray: _as("bytearray", shapes.BINARY),
 }
 
 
@@ -191,24 +195,8 @@ def restore_plain(values: Column) -> Column:
     return restored
 
 
-def _restore_datetimes(values: Column, zone: zones.Label, fold: int) -> Column:
+def restore_datetimes(values: Column, zone: zones.Label, fold: int) -> Column:
     return zones.place(list(map(datetime.fromisoformat, values)), zone, fold)
-
-
-def _restore_pendulum_datetimes(values: Column, zone: zones.Label, fold: int) -> Column:
-    from pendulum import DateTime
-
-    moments = _restore_datetimes(values, zone, fold)
-    return [
-        DateTime(m.year, m.month, m.day, m.hour, m.minute, m.second, m.microsecond, m.tzinfo, fold=fold)
-        for m in moments
-    ]
-
-
-def _restore_pendulum_dates(values: Column) -> Column:
-    from pendulum import Date
-
-    return list(map(Date.fromisoformat, values))
 
 
 def _each(convert: Callable[[Any], Any]) -> Callable[[Column], Column]:
@@ -218,14 +206,12 @@ def _each(convert: Callable[[Any], Any]) -> Callable[[Column], Column]:
 RESTORE: dict[str, Callable[..., Column]] = {
     "float": lambda values: list(map(float, restore_plain(values))),
     "decimal": lambda values: _decode_decimals(encode(values)),
-    "datetime": _restore_datetimes,
+    "datetime": restore_datetimes,
     "date": _each(date.fromisoformat),
     "time": lambda values, fold: [time.fromisoformat(value).replace(fold=fold) for value in values],
-    "timedelta": _each(_interval),
+    "timedelta": _each(lambda text: timedelta(*numbers_in(text))),
     "uuid": lambda values: msgspec.convert(values, list[UUID]),
     "bytes": _each(b64decode),
     "bytearray": _each(lambda text: bytearray(b64decode(text))),
     "broken text": _each(_broken_text),
-    "pendulum datetime": _restore_pendulum_datetimes,
-    "pendulum date": _restore_pendulum_dates,
 }

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from importlib import import_module
 from itertools import repeat
 from operator import attrgetter
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from airflow.providers.common.io_xcom.exact.columns import Column
-from airflow.providers.common.io_xcom.exact.refusal import Refusal
 
 Label = tuple[Any, ...]
 
 NAIVE: Label = ("naive",)
-# A nameless ``datetime.timezone``: the text alone restores it.
+# A zone with no name to store. The text alone restores the instant and its offset, as a ``datetime.timezone``.
 OFFSET: Label = ("offset",)
 
 _MICROSECOND = timedelta(microseconds=1)
@@ -43,37 +43,47 @@ def _label(moment: datetime) -> Label:
     library = type(zone).__module__.partition(".")[0]
     if isinstance(zone, ZoneInfo) and zone.key:
         return ("pendulum" if library == "pendulum" else "zoneinfo", zone.key)
-    if library == "pendulum":
+    if library == "pendulum" and hasattr(zone, "offset"):
         return ("pendulum fixed", zone.offset, zone.name)
     if library == "pytz" and zone.zone:
         # Each of a pytz zone's offsets is an object of its own, which it pickles by these arguments.
         return ("pytz", zone.zone, *zone.__reduce__()[1][1:])
-    if library == "dateutil" and type(zone).__name__ == "tzutc":
+    # The worker's local zone, for one, has no name that another machine would take the same way.
+    return (library == "dateutil" and _dateutil_label(zone)) or OFFSET
+
+
+def _dateutil_label(zone: Any) -> Label | None:
+    from dateutil import tz
+
+    if type(zone) is tz.tzutc:
         return ("dateutil utc",)
-    if zone.utcoffset(None) is not None:
-        return OFFSET
-    raise Refusal(moment, f"has a time zone with no name to store ({type(zone).__name__}). Use zoneinfo.ZoneInfo.")
+    if type(zone) is tz.tzoffset:
+        return ("dateutil fixed", zone.utcoffset(None) // _MICROSECOND, zone.tzname(None))
+    name = getattr(zone, "_filename", "").rpartition("zoneinfo/")[2]
+    return ("dateutil", name) if name[:1].isalpha() and tz.gettz(name) == zone else None
 
 
 def zone_for(label: Label) -> tzinfo:
-    kind, *arguments = label
     zone: tzinfo
-    if kind == "zoneinfo":
-        zone = ZoneInfo(*arguments)
-    elif kind == "fixed":
-        zone = timezone(arguments[0] * _MICROSECOND, *arguments[1:])
-    elif kind == "pytz":
-        import pytz
-
-        zone = pytz._p(*arguments)
-    elif kind == "dateutil utc":
-        from dateutil.tz import tzutc
-
-        zone = tzutc()
-    else:
-        from pendulum.tz.timezone import FixedTimezone, Timezone
-
-        zone = Timezone(*arguments) if kind == "pendulum" else FixedTimezone(*arguments)
+    match label:
+        case ("zoneinfo", key):
+            zone = ZoneInfo(key)
+        case ("fixed", offset, name):
+            zone = timezone(offset * _MICROSECOND, name)
+        case ("pytz", *arguments):
+            zone = import_module("pytz")._p(*arguments)
+        case ("dateutil utc",):
+            zone = import_module("dateutil.tz").tzutc()
+        case ("dateutil fixed", offset, name):
+            zone = import_module("dateutil.tz").tzoffset(name, offset * _MICROSECOND)
+        case ("dateutil", name):
+            zone = import_module("dateutil.tz").gettz(name) or ZoneInfo(name)
+        case ("pendulum", key):
+            zone = import_module("pendulum").Timezone(key)
+        case ("pendulum fixed", offset, name):
+            zone = import_module("pendulum").FixedTimezone(offset, name)
+        case _:
+            raise ValueError(f"{label} names no time zone.")
     return zone
 
 
