@@ -1,6 +1,8 @@
-"""Small values that PostgreSQL's JSONB would refuse or change."""
+"""Small values that some database would refuse or change."""
 
 import math
+import random
+from datetime import UTC, datetime
 
 _SCALARS = {
     "nan": math.nan,
@@ -22,3 +24,10 @@ VALUES = {
     **{f"{name}_nested": {"a": [value]} for name, value in _SCALARS.items()},
     "nul_key": {"a\0": 1},
 }
+# Other systems read these over REST.
+READABLE = {
+    "whole": 3.0,
+    "moved": {"score": 0.9452706955539223},
+    "with a datetime": {"at": datetime(2026, 1, 2, 3, 4, 5, tzinfo=UTC), "rows": 3},
+}
+FLOATS = {f"float {n}": random.Random(n).random() for n in range(40)}
