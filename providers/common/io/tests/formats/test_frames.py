@@ -223,7 +223,15 @@ def test_bytes_are_the_file_whatever_the_settings(store, value):
         (pd.DataFrame({"bad": pd.arrays.SparseArray([1])}), "column 'bad'"),
         (pd.DataFrame([[1, 2]], columns=["bad", "bad"]), "column 'bad'.*twice"),
         (pl.DataFrame({"bad": pl.Series([object()], dtype=pl.Object)}), "column 'bad'"),
-        (pa.table({"ok": [1], "bad": pa.array([{}], pa.struct([]))}), "column 'bad'"),
+        (
+            pa.table(
+                {
+                    "ok": [1],
+                    "bad": pa.UnionArray.from_dense(pa.array([0], "int8"), pa.array([0], "int32"), [pa.array([1])]),
+                }
+            ),
+            "column 'bad'",
+        ),
         (np.array([{}]), "pickle"),
         (np.ma.masked_array([1], [True]), "MaskedArray"),
     ],

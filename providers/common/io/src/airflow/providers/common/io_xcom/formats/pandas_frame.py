@@ -41,9 +41,9 @@ def _write(frame: Any, file: BinaryIO, _attach: Attach) -> Written:
         "attrs": frame.attrs,
         "duplicate_labels": frame.flags.allows_duplicate_labels,
     }
-    metadata = {_METADATA_KEY: _pack(facts)} | _metadata_for_pandas(frame, names, series, converted)
+    metadata = _metadata_for_pandas(frame, names, series, converted)
     table = pa.Table.from_arrays([array for array, _ in converted], names=names, metadata=metadata)
-    return parquet.write(table.schema, [table], file)
+    return parquet.write(table.schema, [table], file, footer={"pandas": _pack(facts).decode()})
 
 
 def _level_name(level: Any, position: int, labels: list[str]) -> str:
@@ -104,7 +104,7 @@ def _pack(facts: dict[str, Any]) -> bytes:
 def _read(source: Source) -> Any:
     pd = _pandas()
     reader = parquet.Reader.of_whole(source)
-    data, noted = notes.unpack(reader.schema.metadata[_METADATA_KEY].decode())
+    data, noted = notes.unpack(reader.noted("pandas"))
     facts = codec.decode_value(data, noted, dict)
     series = list(map(pandas_columns.from_arrow, reader.table().columns, facts["columns"]))
     stored_labels = [pandas_columns.unpack_small(level) for level in facts["labels"].get("levels", ())]

@@ -2,21 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+import re
+from base64 import b64decode
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from operator import is_not
 from typing import Any, BinaryIO
 
 from airflow.providers.common.io_xcom.errors import UnstorableValueError
 from airflow.providers.common.io_xcom.exact import shapes
-from airflow.providers.common.io_xcom.formats.arrow_types import IntegerRanges, shape_of
+from airflow.providers.common.io_xcom.formats import arrow_types, parquet_types
 from airflow.providers.common.io_xcom.formats.base import Format, Source, Written, library
 
 _ROW_GROUP_BYTES = 16 * 2**20
 _BATCH_BYTES = 2**20
 _SAMPLE_ROWS = 16_384
 _FEW_ROWS = 2000
-# The original schema and dictionaries, where Parquet stores a column as another type.
-_SCHEMA_KEY = b"xcom_files.schema"
+_MAX_FOOTER_BYTES = 2**31 - 1
+# Our notes in a file's footer have keys that start so. No schema that we take or give has them.
+_OURS = b"xcom_files."
+# The templates of ``parquet_types``, as an Arrow stream, under the key of this format version and of the first.
+_TEMPLATES_KEY, _FIRST_TEMPLATES_KEY = _OURS + b"arrow", _OURS + b"schema"
+# Arrow's names of the types that Parquet is sure to give back.
+_KEPT_TYPE = re.compile(r"null|bool|u?int\d+|float|double|(large_)?(string|binary)|date32.*|timestamp\[[mun].*")
 
+# The column of an array, or of a Series with no name. pandas calls it so.
+UNNAMED = "0"
 NO_COLUMNS = "value has rows but no columns, which Parquet cannot hold. Add a column."
 
 
@@ -32,73 +43,95 @@ def _parquet() -> Any:
     return library("pyarrow.parquet", "pyarrow")
 
 
-def refused(column: object, cause: object) -> UnstorableValueError:
+def in_one_piece(array: Any) -> Any:
+    if not isinstance(array, pyarrow().ChunkedArray):
+        return array
+    return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+
+
+def refused(column: object, cause: object, remedy: str = "Cast it to another type, or drop it") -> UnstorableValueError:
     return UnstorableValueError(
-        f"column {column!r} cannot be held exactly by Parquet: {str(cause).rstrip('.')}. Convert or drop it."
+        f"column {column!r} cannot be held exactly by Parquet: {str(cause).rstrip('.')}. {remedy}."
     )
 
 
-class _Dictionaries:
-    """Parquet keeps a column's dictionary only if it is text, though its order and unused entries have meaning."""
+def write(
+    schema: Any, pieces: Iterable[Any], file: BinaryIO, notes: Any = None, footer: dict[str, str] | None = None
+) -> Written:
+    """Write tables or record batches as they come, in row groups that are large enough to scan well.
 
-    def __init__(self, schema: Any) -> None:
-        pa = pyarrow()
-        self._schema = schema
-        self._entries = {
-            position: pa.array([], kind.value_type)
-            for position, kind in enumerate(schema.types)
-            if pa.types.is_dictionary(kind) and shape_of(kind) != shapes.STRING
-        }
-
-    def add(self, table: Any) -> None:
-        for position, known in self._entries.items():
-            found = [chunk.dictionary for chunk in table.column(position).chunks]
-            self._entries[position] = pyarrow().concat_arrays([known, *found]).unique()
-
-    def as_empty_table(self) -> str:
-        """Return the schema and these dictionaries, in Arrow's own format."""
-        pa = pyarrow()
-        arrays = [pa.nulls(0, kind) for kind in self._schema.types]
-        for position, entries in self._entries.items():
-            arrays[position] = _encoded(entries[:0], entries, self._schema.types[position])
-        sink = pa.BufferOutputStream()
-        with pa.ipc.new_stream(sink, self._schema) as stream:
-            stream.write_batch(pa.RecordBatch.from_arrays(arrays, schema=self._schema))
-        return str(sink.getvalue().to_pybytes().hex())
-
-
-def _encoded(values: Any, entries: Any, kind: Any) -> Any:
-    indices = library("pyarrow.compute", "pyarrow").index_in(values.cast(kind.value_type), entries)
-    return pyarrow().DictionaryArray.from_arrays(indices.cast(kind.index_type), entries, ordered=kind.ordered)
-
-
-def _plain(column: Any) -> Any:
-    return column.cast(column.type.value_type) if pyarrow().types.is_dictionary(column.type) else column
-
-
-def write(schema: Any, pieces: Iterable[Any], file: BinaryIO, notes: Any = None) -> Written:
-    """Write tables or record batches as they come, in row groups that are large enough to scan well."""
-    writer, rows, columns = None, 0, {field.name: shape_of(field.type) for field in schema}
-    integers, dictionaries = IntegerRanges(columns), _Dictionaries(schema)
+    ``notes`` go in the reference. ``footer`` goes in the file, for ``Reader.noted``, and so may hold cell values.
+    """
+    writer, rows, columns, templates = None, 0, {}, _Templates(_without_notes(schema))
     try:
         for group in _row_groups(schema, pieces):
             if len(group) and not schema.names:
                 raise UnstorableValueError(NO_COLUMNS)
-            writer = writer or _writer(file, schema, group)
-            _explained(writer.write_table, group)
-            rows += len(group)
-            dictionaries.add(group)
-            for position, name in enumerate(schema.names):
-                if name in integers.names:
-                    extremes = library("pyarrow.compute", "pyarrow").min_max(_plain(group.column(position)))
-                    integers.add(name, *extremes.as_py().values())
-            del group  # Or it would stay in memory while the next one fills.
-        if writer and any(map(_changes_type, schema.types)):
-            writer.add_key_value_metadata({_SCHEMA_KEY: dictionaries.as_empty_table()})
+            stored = templates.stored(group)
+            writer = writer or _writer(file, stored)
+            _explained(writer.write_table, stored)
+            rows, columns = rows + len(group), shapes.merge_rows(columns, arrow_types.columns_of(group))
+            del group, stored  # Or they would stay in memory while the next one fills.
+        ours = {_OURS + key.encode(): text for key, text in (footer or {}).items()} | templates.footer()
+        if writer and ours:
+            writer.add_key_value_metadata(ours)
     finally:
         if writer:
             writer.close()
-    return Written("rows", rows, columns | integers.shapes(), notes)
+    return Written("rows", rows, columns, notes)
+
+
+def _without_notes(schema: Any) -> Any:
+    metadata = {key: text for key, text in (schema.metadata or {}).items() if not key.startswith(_OURS)}
+    return schema.with_metadata(metadata) if metadata else schema.remove_metadata()
+
+
+class _Templates:
+    """Gives columns the types that Parquet has, and keeps what it takes to undo that."""
+
+    def __init__(self, schema: Any) -> None:
+        self._schema = schema
+        self._templates = {n: None for n, kind in enumerate(schema.types) if not _KEPT_TYPE.fullmatch(str(kind))}
+
+    def stored(self, table: Any) -> Any:
+        pa, table = pyarrow(), table.replace_schema_metadata(self._schema.metadata)
+        for position, template in self._templates.items():
+            field = self._schema.field(position)
+            try:
+                _try_type(field.type)
+                chunks = table.column(position).chunks or [pa.nulls(0, field.type)]
+                for chunk in chunks:
+                    template = parquet_types.with_dictionaries_of(chunk, template)
+                stored = list(map(parquet_types.to_stored, chunks))
+            except (pa.ArrowException, OSError) as error:
+                raise refused(field.name, error) from error
+            self._templates[position] = template
+            if any(map(is_not, stored, chunks)):
+                table = table.set_column(position, field.with_type(stored[0].type), pa.chunked_array(stored))
+        return table
+
+    def footer(self) -> dict[bytes, str]:
+        if not self._templates:
+            return {}
+        pa, sink, schema = pyarrow(), pyarrow().BufferOutputStream(), self._schema.remove_metadata()
+        arrays = [self._templates.get(n, pa.nulls(0, kind)) for n, kind in enumerate(schema.types)]
+        with pa.ipc.new_stream(sink, schema) as stream:
+            stream.write_batch(pa.RecordBatch.from_arrays(arrays, schema=schema))
+        return {_TEMPLATES_KEY: sink.getvalue().to_pybytes().hex()}
+
+
+def _try_type(kind: Any) -> None:
+    """Arrow writes some types that it cannot read, and the push must fail then, not the pull."""
+    _try_schema(pyarrow().schema([("", kind)]).serialize().to_pybytes())
+
+
+@lru_cache(maxsize=256)
+def _try_schema(serialized: bytes) -> None:
+    pa, sink = pyarrow(), pyarrow().BufferOutputStream()
+    template = pa.nulls(0, pa.ipc.read_schema(pa.py_buffer(serialized)).types[0])
+    _parquet().write_table(pa.table({"column": parquet_types.to_stored(template)}), sink)
+    found = _parquet().ParquetFile(pa.BufferReader(sink.getvalue())).read().column(0)
+    parquet_types.from_stored(found.chunk(0) if found.num_chunks else pa.nulls(0, found.type), template)
 
 
 def _row_groups(schema: Any, pieces: Iterable[Any]) -> Iterator[Any]:
@@ -113,8 +146,8 @@ def _row_groups(schema: Any, pieces: Iterable[Any]) -> Iterator[Any]:
     yield pa.concat_tables(waiting[1:] if len(waiting) > 1 and not len(waiting[0]) else waiting)
 
 
-def _writer(file: BinaryIO, schema: Any, first: Any) -> Any:
-    return _explained(lambda table: _parquet().ParquetWriter(file, schema, **_encodings(table)), first)
+def _writer(file: BinaryIO, first: Any) -> Any:
+    return _explained(lambda table: _parquet().ParquetWriter(file, table.schema, **_encodings(table)), first)
 
 
 def _encodings(table: Any) -> dict[str, Any]:
@@ -137,11 +170,6 @@ def _encodings(table: Any) -> dict[str, Any]:
     return {"use_dictionary": repeated, "column_encoding": by_difference or None}
 
 
-def _changes_type(arrow_type: Any) -> bool:
-    text = str(arrow_type)
-    return any(word in text for word in ("[s", "date64", "dictionary<", "_view"))
-
-
 def _explained(step: Any, table: Any) -> Any:
     """Arrow does not say which column it cannot write, so try each alone."""
     pa = pyarrow()
@@ -157,40 +185,56 @@ def _explained(step: Any, table: Any) -> Any:
 
 
 class Reader:
-    """Gives tables with the types that were written."""
+    """Gives tables with the types that were written: all their columns, or the named ones in that order."""
 
-    def __init__(self, file: Any) -> None:
-        self._file = _parquet().ParquetFile(file, pre_buffer=False, buffer_size=_BATCH_BYTES)
-        self.schema = self._file.schema_arrow
-        if original := (self._file.metadata.metadata or {}).get(_SCHEMA_KEY):
-            self._empty = pyarrow().ipc.open_stream(bytes.fromhex(original.decode())).read_next_batch()
-            self.schema = self._empty.schema
+    def __init__(self, file: Any, columns: Sequence[str] | None = None) -> None:
+        self._file = _parquet().ParquetFile(
+            file, pre_buffer=False, buffer_size=_BATCH_BYTES, thrift_string_size_limit=_MAX_FOOTER_BYTES
+        )
+        self._footer = self._file.metadata.metadata or {}
+        self._columns = None if columns is None else list(columns)
+        self._templates, stored = self._read_templates(), _without_notes(self._file.schema_arrow)
+        fields = stored if self._templates is None else self._templates.schema
+        self.schema = pyarrow().schema(fields if columns is None else map(fields.field, columns), stored.metadata)
 
     @classmethod
     def of_whole(cls, source: Source) -> Reader:
         return cls(pyarrow().BufferReader(source.read()))
 
+    def noted(self, key: str) -> str:
+        """Return what ``write`` was given in ``footer``."""
+        return str(self._footer[_OURS + key.encode()].decode())
+
     def table(self) -> Any:
-        return self._as_written(self._file.read())
+        return self._as_written(self._file.read(self._columns))
 
     def batches(self, rows: int | None = None) -> Iterator[Any]:
         for index in range(self._file.num_row_groups):
             group = self._file.metadata.row_group(index)
             size = rows or max(1, min(65_536, group.num_rows * _BATCH_BYTES // max(group.total_byte_size, 1)))
-            yield from map(self._as_written, self._file.iter_batches(size, [index], use_threads=False))
+            yield from map(self._as_written, self._file.iter_batches(size, [index], self._columns, use_threads=False))
+
+    def _read_templates(self) -> Any:
+        pa = pyarrow()
+        if not (text := self._footer.get(_TEMPLATES_KEY) or self._footer.get(_FIRST_TEMPLATES_KEY)):
+            return None
+        templates = pa.ipc.open_stream(bytes.fromhex(text.decode())).read_next_batch()
+        if _TEMPLATES_KEY not in self._footer:
+            # Version 1 left its note in pulled tables, so a file may have that of the table it was made from.
+            written = pa.ipc.read_schema(pa.py_buffer(b64decode(self._footer[b"ARROW:schema"])))
+            if not written.equals(templates.schema):
+                return None
+        return templates if self._columns is None else templates.select(self._columns)
 
     def _as_written(self, piece: Any) -> Any:
-        if piece.schema.equals(self.schema):
-            return piece
-        return type(piece).from_arrays(list(map(_cast, piece.columns, self._empty.columns)), schema=self.schema)
+        piece = piece if self._columns is None else piece.select(self._columns)
+        if self._templates is None or not piece.num_columns:
+            return piece.replace_schema_metadata(self.schema.metadata)
+        return type(piece).from_arrays(list(map(_restored, piece.columns, self._templates.columns)), schema=self.schema)
 
 
-def _cast(column: Any, empty: Any) -> Any:
-    pa, wanted = pyarrow(), empty.type
-    if isinstance(column, pa.ChunkedArray):
-        return pa.chunked_array([_cast(chunk, empty) for chunk in column.chunks], wanted)
-    if column.type == wanted:
-        return column
-    if pa.types.is_dictionary(wanted) and not pa.types.is_dictionary(column.type):
-        return _encoded(column, empty.dictionary, wanted)
-    return column.cast(wanted)
+def _restored(column: Any, template: Any) -> Any:
+    pa = pyarrow()
+    if not isinstance(column, pa.ChunkedArray):
+        return parquet_types.from_stored(column, template)
+    return pa.chunked_array([_restored(chunk, template) for chunk in column.chunks] or [template], template.type)
