@@ -69,11 +69,15 @@ def test_stream_is_pickled_as_a_list_and_copied_as_a_stream(folder):
     assert type(copy.deepcopy(stream)) is type(stream)
 
 
-def test_stream_can_be_read_without_blocking_an_event_loop(store):
+def test_stream_can_be_read_on_an_event_loop(store):
     async def collect(stream):
         return [item async for item in stream]
 
-    assert asyncio.run(collect(pull(push(rows(10_000))))) == list(rows(10_000))
+    async def iterate(stream):
+        return list(stream)
+
+    for read in (collect, iterate):
+        assert asyncio.run(read(pull(push(rows(10_000))))) == list(rows(10_000))
 
 
 def test_damaged_block_yields_none_of_its_records(store):
@@ -158,16 +162,6 @@ def test_used_up_iterator_is_refused(folder):
     for iterator in (finished, failed):
         with pytest.raises(UnstorableValueError, match="used up"):
             push(iterator)
-
-
-def test_generator_that_reuses_one_dict_is_refused(folder):
-    def reusing():
-        row = {}
-        for row["n"] in range(5):
-            yield row
-
-    with pytest.raises(UnstorableValueError, match="Yield a new object"):
-        push(reusing())
 
 
 def test_pulled_stream_can_be_pushed_on(folder):

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
 from typing import Any
@@ -104,21 +101,6 @@ def read_back(row: Any, **which: Any) -> Any:
 def require_running_task() -> None:
     if not has_supervisor():
         raise RuntimeError(OUTSIDE_A_TASK)
-
-
-@contextmanager
-def as_server() -> Iterator[None]:
-    """Without this, hooks skip the connections in the database. Airflow's own way to set it also runs migrations."""
-    name = "_AIRFLOW_PROCESS_CONTEXT"
-    before = os.environ.get(name)
-    os.environ[name] = "server"
-    try:
-        yield
-    finally:
-        if before is None:
-            del os.environ[name]
-        else:
-            os.environ[name] = before
 
 
 class RawRows(BaseXCom):

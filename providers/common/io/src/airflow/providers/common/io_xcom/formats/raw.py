@@ -31,4 +31,4 @@ BYTES = Format(
     accepts=lambda value: type(value) is bytes,
 )
 FILE = Format(name="file", file_format="file", extension="", write=_write_file, read=lambda source: source.path())
-FOLDER = replace(FILE, name="folder", file_format="folder", extension=".folder")
+FOLDER = replace(FILE, name="folder", file_format="folder")

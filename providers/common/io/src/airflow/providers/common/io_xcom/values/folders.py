@@ -7,7 +7,7 @@ from typing import Any
 
 from airflow.providers.common.io_xcom.errors import UnstorableValueError
 from airflow.providers.common.io_xcom.settings import Location
-from airflow.providers.common.io_xcom.storage.connections import resolve
+from airflow.providers.common.io_xcom.storage.connections import store_of
 
 _MAX_DEPTH = 30
 
@@ -33,10 +33,10 @@ def names_below(fs: Any, folder: str, prefix: str = "") -> Iterator[str]:
 
 def first_difference(location: Location, sizes: dict[str, int]) -> str | None:
     """Compare a stored folder with the sizes that were written, in one listing."""
-    fs, folder = resolve(location)
-    fs.invalidate_cache(folder)
-    listing = fs.find(folder, detail=True)
-    found = {path.lstrip("/").removeprefix(folder.lstrip("/") + "/"): entry["size"] for path, entry in listing.items()}
+    try:
+        found = {entry.name: entry.size for entry in store_of(location).files(location.url)}
+    except FileNotFoundError:
+        found = {}
     for name in sorted(sizes.keys() | found.keys()):
         if name not in found:
             return f"its file {name!r} is missing"

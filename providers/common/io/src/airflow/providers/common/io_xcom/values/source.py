@@ -34,6 +34,8 @@ class FileSource:
 
     def value(self) -> Any:
         read = formats.named(self.reference.reader).read
+        # A lazy value may be read on an event loop, from where Airflow cannot always be asked for the connection.
+        self.file.connect()
         if self.reference.checksum is not None:
             return read(self)
         try:

@@ -18,7 +18,7 @@ from airflow.providers.common.io_xcom.formats.base import Format, Written
 from airflow.providers.common.io_xcom.reference import FORMAT_VERSION, Reference, XComId
 from airflow.providers.common.io_xcom.settings import Location, settings
 from airflow.providers.common.io_xcom.storage import compression, files
-from airflow.providers.common.io_xcom.storage.names import FileName
+from airflow.providers.common.io_xcom.storage.names import FOLDER_EXTENSION, FileName
 from airflow.providers.common.io_xcom.values import iterators
 from airflow.providers.common.io_xcom.values.handles import StoredValue
 from airflow.providers.common.io_xcom.values.source import FileSource
@@ -113,7 +113,7 @@ class Writer:
 
     def folder(self, contents: Iterable[tuple[str, Opener]], role: str | None = None) -> Reference:
         """Copy files, by their relative names, below one new folder."""
-        location = self._new_location(raw.FOLDER.extension, role)
+        location = self._new_location(FOLDER_EXTENSION, role)
         listed: list[list[Any]] = [[name, *self._copied(opener, location.child(name))] for name, opener in contents]
         if not listed and location.scheme == "file":
             os.makedirs(location.path)
