@@ -25,4 +25,4 @@ def test_the_cli_lists_the_tab_where_airflow_has_plugin_views(dag_runs):
     plugins = json.loads(dag_runs.home().airflow("plugins", "-o", "json").stdout.splitlines()[-1])
     (ours,) = (plugin for plugin in plugins if plugin["name"] == "xcom_files")
     listed = [entry["name"] for kind in ("fastapi_apps", "external_views") for entry in ours.get(kind, [])]
-    assert listed == (["XCom Files"] * 2 if AIRFLOW_VERSION >= (3, 1) else [])
+    assert listed == (["XCom Files"] * (2 if AIRFLOW_VERSION >= (3, 1) else 1))

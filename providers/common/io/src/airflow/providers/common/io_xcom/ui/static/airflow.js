@@ -2,6 +2,9 @@
 
 const page = window.frameElement ? window.parent : window;
 
+/** Airflow's address, with any path prefix and no slash at its end. */
+export const airflowUrl = new URL("..", location.href).href.slice(0, -1);
+
 const COLORS = {
   "--bg-muted": "bg-muted",
   "--bg-subtle": "bg-subtle",
@@ -11,7 +14,8 @@ const COLORS = {
   "--fg": "fg",
   "--fg-muted": "fg-muted",
 };
-const ADDRESS_CHECK_MS = 250;
+const ADDRESS_CHECK_MS = 100;
+const INSTANCE_PAGE = /^\/dags\/([^/]+)\/runs\/(.+)\/tasks\/([^/]+)(?:\/mapped\/(-?\d+))?(?=\/plugin\/)/;
 
 /** Use the page's colors and font, now and after each switch. That covers a deployment's own theme too. */
 export function followTheme() {
@@ -32,7 +36,11 @@ export function followTheme() {
   apply();
 }
 
-/** Call back with the task instance's address, now and whenever another loop iteration is chosen. */
+/**
+ * Call back with the task instance that the page names, or with null, now and whenever that changes.
+ *
+ * The frame's own address would not do: going back in the browser's history can change one and not the other.
+ */
 export function followInstance(show) {
   let shown;
   const check = () => {
@@ -42,21 +50,25 @@ export function followInstance(show) {
     show(instance);
   };
   check();
-  // Airflow neither passes the iteration to a plugin's frame nor reloads the frame for it.
+  // Only some browsers tell when a page changes its address.
+  page.navigation?.addEventListener("currententrychange", check);
+  addEventListener("pagehide", () => page.navigation?.removeEventListener("currententrychange", check));
   setInterval(check, ADDRESS_CHECK_MS);
 }
 
 function currentInstance() {
-  // URLSearchParams would take the plus sign of a time zone for a space.
-  const [dagId, taskId, mapIndex, ...runId] = (location.search.slice(1) + location.hash).split("/").map(unquoted);
-  const query = { task_id: taskId ?? "", run_id: runId.join("/") };
-  // The placeholder stays as it is for a task that is not mapped.
-  if (/^\d+$/.test(mapIndex)) query.map_index = mapIndex;
-  const address = new URLSearchParams(page.location.search);
+  const found = INSTANCE_PAGE.exec((page.location.origin + page.location.pathname).slice(airflowUrl.length));
+  if (!found) return null;
+  const [dagId, runId, taskId] = found.slice(1, 4).map(unquoted);
+  const [address, region] = [new URLSearchParams(page.location.search), {}];
   for (const name of ["region_id", "region_index"]) {
-    if (address.has(name)) query[name] = address.get(name);
+    if (address.has(name)) region[name] = address.get(name);
   }
-  return { dagId, query };
+  return {
+    dagId,
+    query: { run_id: runId, task_id: taskId, map_index: found[4] ?? -1, ...region },
+    xcomTab: `${airflowUrl}${found[0]}/xcom?${new URLSearchParams(region)}`.replace(/\?$/, ""),
+  };
 }
 
 function unquoted(text) {
@@ -67,7 +79,7 @@ function unquoted(text) {
   }
 }
 
-/** Start a download from the page, since Airflow's frames can do so only from 3.3. */
-export function save(url) {
-  Object.assign(page.document.createElement("a"), { href: url, download: "" }).click();
+/** Follow a link from the page. Airflow's frames may not lead it elsewhere, and can download only from 3.3. */
+export function follow(link) {
+  Object.assign(page.document.createElement("a"), link).click();
 }

@@ -1,20 +1,22 @@
-// Lists a task instance's stored XComs. Whatever the server sends is inserted as text, never as markup.
+// Lists a task instance's XComs, a card for each, and within it a card for each of its parts.
 
-import { followInstance, followTheme, save } from "./airflow.js";
+import { airflowUrl, follow, followInstance, followTheme } from "./airflow.js";
+import { element, note } from "./elements.js";
+import { previewOf } from "./preview.js";
 
 const OPEN_AT_FIRST = 3;
 const FEEDBACK_MS = 1500;
-const FORMAT_NAMES = { bytes: "Bytes", file: "File", json: "JSON", jsonl: "JSON Lines", npy: "NumPy", parquet: "Parquet" };
-const NUMBER = /^-?\d+(\.\d+)?(e[+-]?\d+)?$/i;
+const FORMAT_NAMES = new Map(
+  Object.entries({ bytes: "Bytes", folder: "Folder", json: "JSON", jsonl: "JSON Lines", npy: "NumPy", parquet: "Parquet" }),
+);
 const SIGNED_OUT = "You are not signed in. Sign in to Airflow, then reload this page.";
 const FORBIDDEN = "You do not have permission to read the XComs of this Dag.";
+const SIGN_IN_FROM_PYTHON = `from getpass import getpass
 
-function element(tag, className, ...children) {
-  const node = document.createElement(tag);
-  if (className) node.className = className;
-  node.append(...children);
-  return node;
-}
+from airflow.providers.common.io_xcom import Client
+
+client = Client(${JSON.stringify(airflowUrl)}, username=input("Username: "), password=getpass())
+`;
 
 function counted(count, noun) {
   return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
@@ -42,137 +44,164 @@ async function request(url) {
   throw new Error(typeof detail === "string" ? detail : `The API server answered with status ${response.status}.`);
 }
 
-async function copyText(node) {
+async function copyText(text) {
   try {
-    await navigator.clipboard.writeText(node.textContent);
+    await navigator.clipboard.writeText(text);
   } catch {
     // The clipboard API exists only over HTTPS and on localhost.
-    getSelection().selectAllChildren(node);
-    if (!document.execCommand("copy")) throw new Error("The browser refused to copy. The path is selected.");
-    getSelection().removeAllRanges();
+    const [holder, focused] = [document.body.appendChild(element("pre", "", text)), document.activeElement];
+    getSelection().selectAllChildren(holder);
+    const copied = document.execCommand("copy");
+    holder.remove();
+    focused.focus();
+    if (!copied) throw new Error("The browser refused to copy.");
   }
 }
 
-function factsOf(xcom) {
-  const format = Object.hasOwn(FORMAT_NAMES, xcom.format) ? FORMAT_NAMES[xcom.format] : xcom.format;
+function factsOf(file) {
+  const format = FORMAT_NAMES.get(file.format) ?? (file.extension || "File");
   const facts = [
-    xcom.size === null ? "written by the stock backend" : sizeText(xcom.size),
-    xcom.rows !== null && counted(xcom.rows, "row"),
-    xcom.column_count && counted(xcom.column_count, "column"),
+    file.size === null && "written by the stock backend",
+    // The size of a value with parts is known only once they are.
+    file.size !== null && (!file.has_members || file.count !== undefined) && sizeText(file.size),
+    file.count !== undefined && counted(file.count, "file"),
+    file.rows !== null && !file.has_members && counted(file.rows, "row"),
+    file.column_count && !file.has_members && counted(file.column_count, "column"),
   ];
   return [
-    element("li", "format", xcom.compression ? `${format} · ${xcom.compression}` : format),
+    element("li", "format", file.compression ? `${format} · ${file.compression}` : format),
     ...facts.filter(Boolean).map((fact) => element("li", "", fact)),
   ];
 }
 
-function tableOf({ columns, rows }, types) {
-  const align = columns.map((_, n) => (rows.every((row) => row[n] === null || NUMBER.test(row[n])) ? "number" : ""));
-  const heading = (name, n) => {
-    const type = element("span", "type", types.get(name) ?? "");
-    type.title = type.textContent;
-    return Object.assign(element("th", align[n], element("span", "name", name), type), { scope: "col" });
+function linkTo(url, text) {
+  const link = Object.assign(element("a", "", text), { href: url });
+  link.onclick = (event) => {
+    if (event.ctrlKey || event.metaKey) return;
+    event.preventDefault();
+    follow({ href: url });
   };
-  const cell = (text, n) => {
-    const node = element("td", text === null ? `${align[n]} null` : align[n], text ?? "null");
-    return Object.assign(node, { title: text ?? "" });
-  };
-  const table = element(
-    "table",
-    "",
-    element("thead", "", element("tr", "", ...columns.map(heading))),
-    element("tbody", "", ...rows.map((row) => element("tr", "", ...row.map(cell)))),
-  );
-  // The keyboard can scroll only what it can focus.
-  return Object.assign(element("div", "scroller", table), { tabIndex: 0 });
+  return link;
 }
 
-function previewOf(xcom, preview) {
-  const types = new Map(preview.types ?? []);
-  const shown = new Set(preview.columns);
-  const others = [...types].filter(([name]) => !shown.has(name)).map((pair) => pair.join(" "));
-  const count = preview.rows.length;
-  const extent = count < xcom.rows ? `First ${count} of ${counted(xcom.rows, "row")}.` : `${counted(count, "row")} shown.`;
-  const notes = [
-    [count ? extent : !preview.note && "No rows.", preview.note].filter(Boolean).join(" "),
-    others.length && `Columns not shown: ${others.join(", ")}`,
-  ];
-  return [
-    ...(preview.columns.length ? [tableOf(preview, types)] : []),
-    ...notes.filter(Boolean).map((note) => element("p", "note", note)),
-  ];
-}
-
-function cardOf(instance, xcom, startsOpen) {
+/** `which` is the key, and the member's number if this is a part or a folder's file. */
+function cardOf(instance, title, file, which, startsOpen) {
   const card = document.querySelector("#xcom").content.firstElementChild.cloneNode(true);
-  const [toggle, facts, path, problem, body, copy, download] = ["key", "facts", "path", "problem", "preview", "copy", "download"]
-    .map((name) => card.querySelector(`.${name}`));
+  const names = ["key", "facts", "path", "problem", "preview", "python", "copy", "download"];
+  const [toggle, facts, path, problem, body, python, copy, download] = names.map((name) => card.querySelector(`.${name}`));
   const report = (message) => Object.assign(problem, { textContent: message, hidden: !message });
-  const reporting = (action) => () => {
-    report("");
-    action().catch((error) => report(error.message));
+  const ask = async (route) => (await request(urlOf(instance, route, which))).json();
+  const copies = (button, text) => {
+    const label = button.textContent;
+    if (!text) button.remove();
+    button.onclick = async () => {
+      button.textContent = await copyText(text).then(() => "Copied", () => "Not copied");
+      setTimeout(() => (button.textContent = label), FEEDBACK_MS);
+    };
   };
 
-  card.setAttribute("aria-label", xcom.key);
-  toggle.textContent = xcom.key;
-  if (xcom.refusal) {
+  card.setAttribute("aria-label", title);
+  toggle.textContent = title;
+  copies(python, !file.refusal && file.python && SIGN_IN_FROM_PYTHON + `value = ${file.python}`);
+  copies(copy, file.path);
+  if (!file.path) {
     toggle.disabled = true;
-    for (const part of [path, copy, download]) part.remove();
-    report(xcom.refusal);
+    toggle.removeAttribute("aria-expanded");
+    download.remove();
+    if (file.refusal) report(file.refusal);
+    else facts.append(element("li", "", "In the database, with no file. ", linkTo(instance.xcomTab, "See it on the XCom tab"), "."));
     return card;
   }
-  facts.append(...factsOf(xcom));
-  path.textContent = xcom.path;
+  facts.append(...factsOf(file));
+  path.textContent = file.path;
 
+  const listing = file.has_members && ask("members");
+  if (listing) {
+    const show = ({ count, size }) => facts.replaceChildren(...factsOf({ ...file, count, size }));
+    listing.then(show, (error) => report(error.message));
+  }
+  const ownPreview = async () => {
+    if (file.format === "folder") return [];
+    const preview = await ask("preview");
+    // Columns can be kept in the store, and then they arrive with the preview.
+    if (!listing) facts.replaceChildren(...factsOf({ ...file, column_count: preview.types?.length }));
+    return previewOf(preview);
+  };
+  const parts = async () => {
+    if (!listing) return [];
+    const { count, members } = await listing.catch(() => ask("members"));
+    const cards = [...members.entries()]
+      .filter(([, member]) => member.place)
+      .map(([member, part], n) => cardOf(instance, part.place, part, { ...which, member }, n < OPEN_AT_FIRST));
+    const rest = `First ${members.length} of ${counted(count, "file")}. Download gives them all.`;
+    return [element("div", "parts", ...cards), ...(members.length < count ? [note(rest)] : [])];
+  };
   const setOpen = (open) => {
     body.hidden = !open;
     toggle.setAttribute("aria-expanded", open);
   };
-  toggle.onclick = reporting(async () => {
+  toggle.onclick = async () => {
     setOpen(body.hidden);
     if (body.hasChildNodes()) return;
-    body.append(element("p", "note", "Loading…"));
+    report("");
+    body.append(note("Loading…"));
     try {
-      const preview = await (await request(urlOf(instance, "preview", { key: xcom.key }))).json();
-      body.replaceChildren(...previewOf(xcom, preview));
-      // Columns can be kept in the store, and then they arrive with the preview.
-      facts.replaceChildren(...factsOf({ ...xcom, column_count: preview.types?.length }));
+      body.replaceChildren(...(await Promise.all([ownPreview(), parts()])).flat());
     } catch (error) {
       body.replaceChildren();
       setOpen(false);
-      throw error;
+      report(error.message);
     }
-  });
-  copy.onclick = reporting(async () => {
-    await copyText(path);
-    copy.textContent = "Copied";
-    setTimeout(() => (copy.textContent = "Copy path"), FEEDBACK_MS);
-  });
-  download.onclick = reporting(async () => {
-    const url = urlOf(instance, "download", { key: xcom.key });
-    // A browser shows no reason for a refused download, so ask first, and leave the streaming to it.
-    download.disabled = true;
-    const response = await request(url).finally(() => (download.disabled = false));
-    await response.body.cancel();
-    save(url);
-  });
+  };
+
+  if (listing) download.textContent = "Download all";
+  download.onclick = async (event) => {
+    if (download.ariaDisabled === "true" || event.detail > 1) return;
+    download.ariaDisabled = "true";
+    try {
+      // A browser shows no reason for a refused download, so ask first, and leave the streaming to it.
+      const url = urlOf(instance, "download", which);
+      await (await request(url)).body.cancel();
+      if (card.isConnected) follow({ href: url, download: "" });
+    } catch (error) {
+      report(error.message);
+    }
+    download.ariaDisabled = "false";
+  };
   if (startsOpen) toggle.click();
   return card;
+}
+
+function nameOf({ dagId, query }, iteration = null) {
+  const facts = [
+    ["Task", query.task_id],
+    ["map index", Number(query.map_index) < 0 ? null : query.map_index],
+    ["iteration", iteration],
+    ["run", query.run_id],
+    ["Dag", dagId],
+  ];
+  return facts
+    .filter(([, value]) => value !== null)
+    .flatMap(([label, value], n) => [`${n ? ", " : ""}${label} `, element("b", "", String(value))]);
 }
 
 let latest;
 
 async function show(instance) {
-  const [status, list] = ["#status", "main"].map((selector) => document.querySelector(selector));
+  const [name, status, list] = ["#instance", "#status", "main"].map((selector) => document.querySelector(selector));
   const say = (message, className = "") => Object.assign(status, { textContent: message, className, hidden: !message });
   latest = instance;
   list.replaceChildren();
-  say("Loading…");
+  name.replaceChildren(...(instance ? nameOf(instance) : []));
+  say(instance ? "Loading…" : "Open this tab from the page of a task instance.");
+  if (!instance) return;
   try {
-    const { xcoms } = await (await request(urlOf(instance, "xcoms"))).json();
+    const { xcoms, iteration } = await (await request(urlOf(instance, "xcoms"))).json();
     if (instance !== latest) return;
-    list.append(...xcoms.map((xcom, n) => cardOf(instance, xcom, n < OPEN_AT_FIRST)));
-    say(xcoms.length ? "" : "This task instance has no XComs stored in files.");
+    name.replaceChildren(...nameOf(instance, iteration));
+    const filesFirst = [...xcoms.filter((xcom) => xcom.path), ...xcoms.filter((xcom) => !xcom.path)];
+    list.append(...filesFirst.map((xcom, n) => cardOf(instance, xcom.key, xcom, { key: xcom.key }, n < OPEN_AT_FIRST)));
+    say(xcoms.length ? "" : "This task instance has no XComs.");
   } catch (error) {
     if (instance === latest) say(error.message, "problem");
   }
