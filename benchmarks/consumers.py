@@ -29,7 +29,7 @@ def _sum(way, row):
         if way == "pull":
             return sum(record["total"] for record in backend.pull(row))
         if way == "xcom_path":
-            source = f"read_json('{row['__data__']['path']}', format = 'array')"
+            source = f"read_json('{row['__data__']['path']}', format = 'array', columns = {{total: 'DOUBLE'}})"
         else:
             source = table_expression([(XComId(**contenders.IDS), row)])
         return engine.execute(f"SELECT sum(total) FROM {source}").fetchone()[0]

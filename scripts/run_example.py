@@ -14,6 +14,8 @@ from pathlib import Path
 from types import SimpleNamespace
 
 DAG_ID = "example_xcom_path"
+# The Dag's own query names the columns of invoices.
+ANY_COLUMNS = 'SELECT * FROM {{ macros.common_io.xcom_table(ti, "extract_invoices") }}'
 SHOWN_ROWS = 5
 SHOWN_CHARACTERS = 150
 
@@ -82,6 +84,8 @@ def main():
     (home / "dags").mkdir()
     for name in (f"{DAG_ID}.py", "flatten_invoices.sql"):
         shutil.copy(Path(example_dags.__file__).with_name(name), home / "dags")
+    if file:
+        (home / "dags/flatten_invoices.sql").write_text(ANY_COLUMNS)
     print("Running the Dag on Airflow, with SQLite and a local folder ...", flush=True)
     airflow(home, "db", "migrate")
     airflow(home, "dags", "test", DAG_ID)

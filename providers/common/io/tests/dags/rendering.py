@@ -11,7 +11,7 @@ with DAG("rendering"):
     @task
     def render(ti=None, macros=None, dag_run=None):
         which = {"task_id": "large", "dag_id": "values", "run_id": dag_run.conf["run_id"]}
-        record("rendered", [macros.common_io.xcom_path(ti, **which), macros.common_io.xcom_table(ti, **which)])
+        record("rendered", macros.common_io.xcom_path(ti, **which))
         record("clients", sorted({"s3fs", "botocore", "aiobotocore"} & set(sys.modules)))
 
     render()

@@ -33,29 +33,29 @@ with DAG("example_recipes"):
 
         return polars.scan_parquet(path).select("total").sum().collect().item()
 
-    with_polars(as_path(extract_parquet()))
+    parquet = extract_parquet()
+    with_polars(as_path(parquet))
     # [END polars]
 
     # [START pandas]
     @task
-    def with_pandas(ti: Any = None) -> int:
+    def with_pandas(ti: Any = None) -> Any:
         import pandas
 
         path: Any = XComObjectStorageBackend.get_path(
-            key="return_value", dag_id=ti.dag_id, task_id="extract", run_id=ti.run_id
+            key="return_value", dag_id=ti.dag_id, task_id="extract_parquet", run_id=ti.run_id
         )
-        with path.open("rb", compression="infer") as file:
-            return int(pandas.read_json(file, lines=True)["total"].sum())
+        with path.open("rb") as file:
+            return pandas.read_parquet(file, columns=["total"])["total"].sum(skipna=False).item()
 
-    rows = extract()
-    rows >> with_pandas()
+    parquet >> with_pandas()
     # [END pandas]
 
     # [START bash]
     BashOperator(
         task_id="with_bash",
         bash_command='wc -l < "$ROWS"',
-        env={"ROWS": as_path(rows, protocol=False)},  # type: ignore[dict-item]
+        env={"ROWS": as_path(extract(), protocol=False)},  # type: ignore[dict-item]
         append_env=True,
     )
     # [END bash]

@@ -15,7 +15,8 @@ def fetch_all_invoices() -> list[dict[str, Any]]:
     """Stand in for an API: the JSON file that ``INVOICES_FILE`` names, or made-up invoices."""
     if file := os.environ.get("INVOICES_FILE"):
         found = json.loads(Path(file).read_bytes())
-        return found if isinstance(found, list) else [found]
+        items = found if isinstance(found, list) else [found]
+        return [item if isinstance(item, dict) else {"value": item} for item in items]
     return [
         {"id": n, "customer": {"name": f"Customer {n % 40}", "country": ("DE", "FR", "JP")[n % 3]}, "total": n * 1.25}
         for n in range(1, 1001)
