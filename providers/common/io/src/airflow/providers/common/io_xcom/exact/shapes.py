@@ -50,6 +50,8 @@ BINARY = "binary"
 MIXED = "json"
 MIXED_LONG_NUMBERS = MIXED
 INT128_BYTES = "int128 as little-endian bytes"
+# A struct of months, days and nanoseconds.
+CALENDAR_INTERVAL = "month_day_nano_interval"
 
 MAX_FIELDS = 10_000
 MAX_DECIMAL_DIGITS = 38
@@ -74,6 +76,7 @@ SEEN_AS = {
     "timestamp[ns]": "timestamp",
     "timestamptz[ns]": "timestamptz",
     "time[ns]": "time",
+    CALENDAR_INTERVAL: "interval",
     INT128_BYTES: "int128",
 }
 _STORED_NAMES = {Valueless: "valueless", JsonText: "json", Map: "map"}

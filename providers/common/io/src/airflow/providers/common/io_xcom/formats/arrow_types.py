@@ -83,6 +83,8 @@ def shape_of(arrow_type: Any) -> Shape:
     if isinstance(arrow_type, pa.BaseExtensionType):
         if arrow_type.extension_name == "pandas.period":
             return f"period[{json.loads(arrow_type.__arrow_ext_serialize__())['freq']}]"
+        if arrow_type.extension_name == "arrow.opaque":
+            return str(arrow_type.type_name)
         return _EXTENSIONS.get(arrow_type.extension_name) or shape_of(arrow_type.storage_type)
     if pa.types.is_dictionary(arrow_type):
         return shape_of(arrow_type.value_type)

@@ -4,22 +4,17 @@ from __future__ import annotations
 
 import difflib
 import inspect
-from typing import Any, NamedTuple
+from typing import Any
 
 from airflow.providers.common.io_xcom import compat
-from airflow.providers.common.io_xcom.compat import RawRows, lookups
+from airflow.providers.common.io_xcom.handoff.requests import Found, all_rows, every_index, fetch, latest, numbered
 from airflow.providers.common.io_xcom.reference import XComId
+
+__all__ = ["Found", "Lookup", "every_index"]
 
 _SHOWN = 10
 _GAP_REMEDY = "Returning None pushes nothing: return an empty list, or pass skip_missing=True to go on without them."
 _PICK_ONE = ", or pass map_index"
-
-
-class Found(NamedTuple):
-    xcom: XComId
-    row: Any
-    """None when there is no such XCom."""
-    state: str | None = None
 
 
 class Lookup:
@@ -33,6 +28,7 @@ class Lookup:
         dag_id: str | None = None,
         run_id: str | None = None,
         map_index: int | None = None,
+        include_prior_dates: bool = False,
     ) -> None:
         if not hasattr(ti, "run_id") or not isinstance(task_id, str):
             raise TypeError('Pass the task instance first and then a task id, as in xcom_path(ti, "extract").')
@@ -44,6 +40,7 @@ class Lookup:
             self._index = ti.map_index
         if self._index is not None and self._is_whole_loop():
             raise self._one_of_many()
+        self._prior = include_prior_dates
 
     @property
     def is_many(self) -> bool:
@@ -55,30 +52,32 @@ class Lookup:
     def one(self) -> Found:
         if self.is_many:
             raise self._one_of_many()
-        found = self._single()
+        (found,) = self._find(one=True)
         if found.row is None:
             raise self._missing()
         return found
 
     def all(self, *, skip_missing: bool = False) -> list[Found]:
-        if self._is_whole_loop():
+        if self._is_whole_loop() and not self._prior:
             return self._iterations(skip_missing)
-        if self._index is not None or (self._producer is not None and not self.is_many):
-            found = [self._single()]
-        else:
-            found = every_index(self.xcom)
+        found = self._find(one=self._index is not None or (self._producer is not None and not self.is_many))
         gaps = [entry for entry in found if entry.row is None]
-        if self._producer is None and len(gaps) == len(found):
+        if self._producer is None and len(gaps) == len(found) and not (self._prior and self._tasks is None):
             raise self._missing()
         if gaps and not skip_missing:
             raise self._gaps(gaps, len(found)) if len(gaps) < len(found) else self._missing()
         return [entry for entry in found if entry.row is not None]
 
-    def _single(self) -> Found:
-        return _fetch(self.xcom._replace(map_index=-1 if self._index is None else self._index))
+    def _find(self, *, one: bool) -> list[Found]:
+        xcom = self.xcom._replace(map_index=-1 if self._index is None else self._index)
+        if not self._prior:
+            return [fetch(xcom)] if one else every_index(xcom)
+        if self._is_whole_loop():
+            raise ValueError(f"Task {xcom.task_id!r} is in a loop, where Airflow has no include_prior_dates.")
+        return latest(self._ti, xcom, one=one)
 
     def _iterations(self, skip_missing: bool) -> list[Found]:
-        rows = _slice(self.xcom)
+        rows = all_rows(self.xcom)
         if not skip_missing and len(rows) < (total := self._count_instances()):
             if not rows:
                 raise self._missing()
@@ -88,7 +87,7 @@ class Lookup:
             )
         if not (rows or skip_missing or self._is_mapped()):
             raise self._missing()
-        return _numbered(self.xcom, rows)
+        return numbered(self.xcom, rows)
 
     def _count_instances(self) -> int:
         """Airflow's states and counts cover only a loop's last iteration. Its breadcrumbs cover all."""
@@ -120,13 +119,14 @@ class Lookup:
         listed = ", ".join(f"{gap.xcom.map_index} ({gap.state or 'no state'})" for gap in gaps[:_SHOWN])
         return LookupError(
             f"Task {self.xcom.task_id!r} has no XCom {self.xcom.key!r} at {len(gaps)} of its {total} indexes in"
-            f" run {self.xcom.run_id!r}: {listed}{', ...' if len(gaps) > _SHOWN else ''}. {_GAP_REMEDY}"
+            f" run {gaps[0].xcom.run_id!r}: {listed}{', ...' if len(gaps) > _SHOWN else ''}. {_GAP_REMEDY}"
         )
 
     def _missing(self) -> LookupError:
         index = "" if self._index is None else f" at index {self._index}"
+        earlier = " or an earlier one" if self._prior else ""
         return LookupError(
-            f"Task {self.xcom.task_id!r} has no XCom {self.xcom.key!r}{index} in run {self.xcom.run_id!r}."
+            f"Task {self.xcom.task_id!r} has no XCom {self.xcom.key!r}{index} in run {self.xcom.run_id!r}{earlier}."
             f" {self._likely_cause()}"
         )
 
@@ -144,6 +144,8 @@ class Lookup:
                 "Its function contains 'yield', and Airflow drops what a task yields."
                 " Move the loop to a function rows() and 'return rows()' from the task."
             )
+        if self._prior:
+            return "For a first run, give xcom_table skip_missing=True and columns= with types."
         upstream = self._ti.task.get_flat_relative_ids(upstream=True)
         if self.xcom.run_id == self._ti.run_id and task_id not in upstream:
             return "It is not upstream of this task, so it may not have run yet. Set the dependency with >>."
@@ -152,38 +154,3 @@ class Lookup:
 
 def _callable_of(task: Any) -> Any:
     return getattr(task, "python_callable", None) or getattr(task, "partial_kwargs", {}).get("python_callable")
-
-
-def every_index(xcom: XComId) -> list[Found]:
-    """Return an entry for each index of a task, in order. It takes two requests unless there are gaps."""
-    rows = _slice(xcom)
-    states = lookups.states_by_index(xcom.dag_id, xcom.run_id, xcom.task_id)
-    live = sorted(index for index, state in states.items() if state != "removed")
-    if live == [-1] and not rows and states[-1] == "skipped":
-        # A mapping over nothing leaves one skipped placeholder.
-        return []
-    if len(rows) > len(states):
-        # The task is in a loop, and the states are those of its last iteration.
-        return _numbered(xcom, rows)
-    if not rows or len(rows) == len(live) == len(states):
-        rows = rows or [None] * len(live)
-        return [Found(xcom._replace(map_index=n), row, states[n]) for n, row in zip(live, rows, strict=True)]
-    # A slice does not say which indexes it holds.
-    return [_fetch(xcom._replace(map_index=index))._replace(state=states[index]) for index in live]
-
-
-def _numbered(xcom: XComId, iterations: list[Any]) -> list[Found]:
-    return [Found(xcom._replace(map_index=number), row) for number, row in enumerate(iterations)]
-
-
-def _which(xcom: XComId) -> dict[str, Any]:
-    compat.require_running_task()
-    return {"key": xcom.key, "dag_id": xcom.dag_id, "task_id": xcom.task_id, "run_id": xcom.run_id}
-
-
-def _fetch(xcom: XComId) -> Found:
-    return Found(xcom, RawRows.get_one(**_which(xcom), map_index=xcom.map_index if xcom.map_index >= 0 else None))
-
-
-def _slice(xcom: XComId) -> list[Any]:
-    return RawRows.get_all(**_which(xcom)) or []

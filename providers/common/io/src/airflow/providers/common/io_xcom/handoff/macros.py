@@ -18,13 +18,14 @@ def xcom_path(
     dag_id: str | None = None,
     run_id: str | None = None,
     map_index: int | None = None,
+    include_prior_dates: bool = False,
     protocol: bool = True,
     materialize: bool = False,
 ) -> str:
     """Return the file's URL, such as ``s3://bucket/key``, or its bare path if ``protocol`` is false."""
-    from airflow.providers.common.io_xcom.handoff import paths
+    from airflow.providers.common.io_xcom.handoff import lookup, paths
 
-    found = paths.require_files(paths.Lookup(ti, task_id, key, dag_id, run_id, map_index)).one()
+    found = paths.require_files(lookup.Lookup(ti, task_id, key, dag_id, run_id, map_index, include_prior_dates)).one()
     return paths.as_text(ti, found, protocol=protocol, materialize=materialize)
 
 
@@ -36,16 +37,16 @@ def xcom_paths(
     dag_id: str | None = None,
     run_id: str | None = None,
     map_index: int | None = None,
+    include_prior_dates: bool = False,
     protocol: bool = True,
     materialize: bool = False,
     skip_missing: bool = False,
 ) -> list[str]:
     """Return a list with one path for each index or loop iteration, in order."""
-    from airflow.providers.common.io_xcom.handoff import paths
+    from airflow.providers.common.io_xcom.handoff import lookup, paths
 
-    every = paths.require_files(paths.Lookup(ti, task_id, key, dag_id, run_id, map_index)).all(
-        skip_missing=skip_missing
-    )
+    which = lookup.Lookup(ti, task_id, key, dag_id, run_id, map_index, include_prior_dates)
+    every = paths.require_files(which).all(skip_missing=skip_missing)
     return [paths.as_text(ti, found, protocol=protocol, materialize=materialize) for found in every]
 
 
@@ -57,6 +58,7 @@ def xcom_table(
     dag_id: str | None = None,
     run_id: str | None = None,
     map_index: int | None = None,
+    include_prior_dates: bool = False,
     columns: Sequence[str] | Mapping[str, str] | None = None,
     index_column: str | None = None,
     skip_missing: bool = False,
@@ -66,7 +68,7 @@ def xcom_table(
     from airflow.providers.common.io_xcom.handoff.paths import copier
     from airflow.providers.common.io_xcom.tables.table import table_expression
 
-    every = Lookup(ti, task_id, key, dag_id, run_id, map_index).all(skip_missing=skip_missing)
+    every = Lookup(ti, task_id, key, dag_id, run_id, map_index, include_prior_dates).all(skip_missing=skip_missing)
     return table_expression([(found.xcom, found.row) for found in every], columns, index_column, copy=copier(ti))
 
 
@@ -78,13 +80,14 @@ def xcom_url(
     dag_id: str | None = None,
     run_id: str | None = None,
     map_index: int | None = None,
+    include_prior_dates: bool = False,
     expires: int | timedelta = 900,
     materialize: bool = False,
 ) -> str:
     """Return a URL that anyone can read for ``expires`` seconds. Its signature is masked in logs."""
-    from airflow.providers.common.io_xcom.handoff import paths
+    from airflow.providers.common.io_xcom.handoff import lookup, paths
 
-    found = paths.require_files(paths.Lookup(ti, task_id, key, dag_id, run_id, map_index)).one()
+    found = paths.require_files(lookup.Lookup(ti, task_id, key, dag_id, run_id, map_index, include_prior_dates)).one()
     return paths.signed_url(paths.file_of(ti, found, materialize=materialize), expires)
 
 
@@ -96,13 +99,14 @@ def xcom_spark_schema(
     dag_id: str | None = None,
     run_id: str | None = None,
     map_index: int | None = None,
+    include_prior_dates: bool = False,
     skip_missing: bool = False,
 ) -> str:
     """Return the columns that the writer saw, as the DDL text that Spark's ``schema()`` takes."""
     from airflow.providers.common.io_xcom.handoff.lookup import Lookup
     from airflow.providers.common.io_xcom.tables.spark import schema_text
 
-    every = Lookup(ti, task_id, key, dag_id, run_id, map_index).all(skip_missing=skip_missing)
+    every = Lookup(ti, task_id, key, dag_id, run_id, map_index, include_prior_dates).all(skip_missing=skip_missing)
     return schema_text([(found.xcom, found.row) for found in every])
 
 

@@ -23,6 +23,10 @@ _DECODED = {
         name: f"(DATE '{origin}' + to_{unit}(({{}} * {count})::INTEGER))"
         for name, (count, unit, origin) in shapes.PERIODS.items()
     },
+    shapes.CALENDAR_INTERVAL: (
+        "(to_months(({0}).months) + to_days(({0}).days) + to_microseconds(CASE WHEN ({0}).nanoseconds % 1000 <> 0"
+        " THEN error('An interval has nanoseconds, which DuckDB lacks.') ELSE ({0}).nanoseconds // 1000 END))"
+    ),
     shapes.INT128_BYTES: r"unhex(regexp_replace(reverse(hex({})), '(.)(.)', '\2\1', 'g'))::BIT",
 }
 _BEYOND_NANOSECONDS = (
