@@ -43,14 +43,12 @@ def test_macro_explains_a_small_or_absent_value(values):
     assert "Check the key" in absent
 
 
-def test_rendering_another_dags_xcom_needs_no_client_and_no_request(dag_runs, s3):
+def test_rendering_another_dags_path_needs_no_client_and_no_request(dag_runs, s3):
     home = dag_runs.home(path=s3.base).run("values")
     ((run_id,),) = home.query("SELECT run_id FROM dag_run")
     s3.server.reset()
     home.run("rendering", "--conf", json.dumps({"run_id": run_id}))
-    path, table = home.outcomes["rendered"]
-    assert path in s3.files()
-    assert path in table
+    assert home.outcomes["rendered"] in s3.files()
     assert (home.outcomes["clients"], s3.server.requests) == ([], [])
 
 

@@ -2,6 +2,7 @@
 
 import json
 import uuid
+from collections import namedtuple
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from zoneinfo import ZoneInfo
@@ -15,7 +16,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from airflow.providers.common.io_xcom import store_as
-from support.backend import in_task, push
+from airflow.providers.common.io_xcom.errors import XComFileError
+from support.backend import facts, in_task, pull, push
 from support.sql import dicts, of_rows, table, types
 
 BOTH_SIDES = pytest.mark.parametrize("threshold", [0, 1, 10**9])
@@ -212,9 +214,70 @@ def test_rendering_asks_only_for_each_files_size(s3):
     assert [request.method for request in s3.server.requests] == ["HEAD"] * 3
 
 
+def test_file_that_was_cut_at_a_line_end_is_an_error(store):
+    row = push({"n": n} for n in range(1000))
+    path = facts(row)["path"]
+    store.write(path, b"".join(store.read(path).splitlines(keepends=True)[:400]))
+    with pytest.raises(XComFileError, match="bytes, and .* were written"):
+        of_rows(push([{"n": 1}]), row)
+
+
+def test_small_values_stay_out_of_the_sql_when_they_add_up(folder, duck):
+    folder.configure(threshold=10**9)
+    assert "Ada 0" in table([{"name": "Ada 0"}])
+    assert folder.files() == []
+    expression = table(*([{"name": f"Ada {n}"}] for n in range(200)), index_column="page")
+    assert "Ada" not in expression
+    assert len(folder.files()) == 1
+    assert dicts(duck, f"FROM {expression}") == [{"name": f"Ada {n}", "page": n} for n in range(200)]
+
+
+@BOTH_SIDES
+@pytest.mark.parametrize("arrange", [list, iter, pandas.DataFrame])
+def test_list_of_columns_picks_and_orders(folder, duck, threshold, arrange):
+    folder.configure(threshold=threshold)
+    rows = [push(arrange(page)) for page in ([{"a": 1, "b": 2, "c": 3}], [], [{"a": 4}])]
+
+    def picked(*columns):
+        relation = duck.sql(f"FROM {of_rows(*rows, columns=columns, index_column='part')} ORDER BY part")
+        return relation.columns, relation.fetchall()
+
+    assert picked("C ", "a") == (["c", "a", "part"], [(3, 1, 0), (None, 4, 2)])
+    assert picked("part", "b") == (["part", "b"], [(0, 2), (2, None)])
+    with pytest.raises(ValueError, match="no column 'd'. It has 'a', 'b', 'c'"):
+        picked("d")
+    with pytest.raises(ValueError, match="'a' twice"):
+        picked("a", "A")
+    with pytest.raises(ValueError, match="already has a column 'a'"):
+        of_rows(*rows, index_column="a")
+    with pytest.raises(TypeError, match="list of names"):
+        of_rows(*rows, columns="a")
+
+
+@BOTH_SIDES
+@pytest.mark.parametrize("arrange", [list, iter, lambda rows: list(map(list, rows))])
+def test_tuples_are_a_table_when_columns_names_them(folder, duck, threshold, arrange):
+    folder.configure(threshold=threshold)
+    row = push(arrange([(1, Decimal("0.10"), "10-11-12"), (2, None, "x")]))
+    expected = [{"id": 1, "total": Decimal("0.10"), "code": "10-11-12"}, {"id": 2, "total": None, "code": "x"}]
+    assert dicts(duck, f"FROM {of_rows(row, [], columns=['id', 'total', 'code'])}") == expected
+    assert dicts(duck, f"FROM {of_rows(row, columns={'id': 'INT', 'total': 'DEC(4,2)', 'code': 'TEXT'})}") == expected
+    with pytest.raises(ValueError, match="3 values, and no names.*fetch_table"):
+        of_rows(row)
+    with pytest.raises(ValueError, match="3 values, and columns= names 2"):
+        of_rows(row, columns=["id", "total"])
+
+
+@BOTH_SIDES
+def test_named_tuples_are_a_table_as_they_are(folder, duck, threshold):
+    folder.configure(threshold=threshold)
+    row = namedtuple("Row", "id total")
+    assert dicts(duck, f"FROM {table(pull(push([row(1, 0.5)])), columns=['total'])}") == [{"total": 0.5}]
+
+
 def test_a_thousand_files_and_small_values_make_one_query(folder, duck):
     folder.configure(threshold=50)
     expression = table(*([{"n": n}] * (n % 2 * 9 + 1) for n in range(2000)))
-    assert len(folder.files()) == 1000
+    assert len(folder.files()) == 1000 + 1
     (statement,) = DbApiHook.split_sql_string(f"SELECT count(*), sum(n) FROM {expression};")
     assert duck.sql(statement).fetchall() == [(11_000, 10_999_000)]

@@ -48,7 +48,6 @@ DOUBLE = "double"
 STRING = "string"
 BINARY = "binary"
 MIXED = "json"
-MIXED_LONG_NUMBERS = MIXED
 INT128_BYTES = "int128 as little-endian bytes"
 # A struct of months, days and nanoseconds.
 CALENDAR_INTERVAL = "month_day_nano_interval"

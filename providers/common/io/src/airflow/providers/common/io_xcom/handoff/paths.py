@@ -14,7 +14,7 @@ from airflow.providers.common.io_xcom.handoff.lookup import Found, Lookup
 from airflow.providers.common.io_xcom.handoff.masking import mask
 from airflow.providers.common.io_xcom.reference import Reference, XComId
 from airflow.providers.common.io_xcom.settings import settings
-from airflow.providers.common.io_xcom.storage.connections import locate, resolve
+from airflow.providers.common.io_xcom.storage.connections import engine_url, locate, store_of
 from airflow.providers.common.io_xcom.values.rows import reference_in
 from airflow.providers.common.io_xcom.values.running import OUR_BACKEND, STOCK_BACKEND, configured_backends, own_xcom
 
@@ -30,18 +30,22 @@ _HARMLESS_NAME = re.compile(r"[\w./:+%~@,-]*")
 
 
 def require_files(lookup: Lookup) -> Lookup:
-    backends = configured_backends()
-    if OUR_BACKEND not in backends and STOCK_BACKEND not in backends:
+    if not _backend_keeps_files():
         raise TypeError(
             f"XCom {lookup.xcom.key!r} of task {lookup.xcom.task_id!r} has no path, because the XCom backend is"
-            f" {backends[0]}, which does not keep values in object storage. Set [core] xcom_backend = {OUR_BACKEND}"
+            f" {configured_backends()[0]}, which does not keep values in object storage."
+            f" Set [core] xcom_backend = {OUR_BACKEND}"
         )
     return lookup
 
 
+def _backend_keeps_files() -> bool:
+    return not {OUR_BACKEND, STOCK_BACKEND}.isdisjoint(configured_backends())
+
+
 def as_text(ti: Any, found: Found, *, protocol: bool, materialize: bool) -> str:
-    url = file_of(ti, found, materialize=materialize).path
-    return url if protocol else url.partition("://")[2]
+    reference = file_of(ti, found, materialize=materialize)
+    return engine_url(locate(reference)) if protocol else reference.path.partition("://")[2]
 
 
 def file_of(ti: Any, found: Found, *, materialize: bool) -> Reference:
@@ -66,10 +70,14 @@ def copier(ti: Any) -> Copy | None:
     """Return what writes the copies that a table needs, if there is a store to write to."""
 
     def copy(xcom: XComId, value: Callable[[], Any]) -> Reference:
-        with _copying(ti, xcom) as writer:
-            return writer.write(value())
+        from airflow.providers.common.io_xcom.formats import raw
 
-    return copy if settings().base else None
+        with _copying(ti, xcom) as writer:
+            if isinstance(rows := value(), bytes):
+                return writer.create(raw.BYTES, lambda file: raw.BYTES.write(rows, file, writer.attach), None, ".json")
+            return writer.write(rows)
+
+    return copy if _backend_keeps_files() and settings().base else None
 
 
 def _copying(ti: Any, xcom: XComId) -> AbstractContextManager[Writer]:
@@ -95,13 +103,14 @@ def signed_url(reference: Reference, expires: int | timedelta) -> str:
     lifetime = expires if isinstance(expires, timedelta) else timedelta(seconds=int(expires))
     if not timedelta(seconds=1) <= lifetime <= _MAX_EXPIRY:
         raise ValueError(f"expires is {expires!r}. Give seconds or a timedelta, from one second to seven days.")
-    fs, path = resolve(locate(reference))
+    location = locate(reference)
+    store = store_of(location)
     try:
-        url: str = fs.sign(path, expiration=int(lifetime.total_seconds()))
-    except NotImplementedError:
+        url = store.sign(location.url, int(lifetime.total_seconds()))
+    except ValueError as error:
         raise ValueError(
-            f"{reference.xcom} is at {reference.path}, a store that cannot sign URLs. Use xcom_path."
-        ) from None
+            f"{reference.xcom} is at {reference.path}, and has no signed URL: {error}. Use xcom_path."
+        ) from error
     # Airflow 3.0 masks nothing in the rendered fields that it stores.
     compat.require_airflow((3, 1), "xcom_url, whose signature must stay out of the database,")
     for secret in _SECRET_PARAMETER.findall(urlsplit(url).query):

@@ -8,7 +8,7 @@ from typing import Any
 from fsspec import AbstractFileSystem
 
 from airflow.providers.common.io_xcom.settings import Location
-from airflow.providers.common.io_xcom.storage.connections import resolve
+from airflow.providers.common.io_xcom.storage.connections import resolve, stored_url
 
 _READ_AHEAD = 4 * 2**20
 
@@ -27,7 +27,7 @@ class ConfinedFileSystem(AbstractFileSystem):  # type: ignore[misc]
 
     @classmethod
     def _strip_protocol(cls, path: str) -> str:
-        return re.sub(r"^[\w+.-]+://", "", path).rstrip("/")
+        return re.sub(r"^[\w+.-]+://", "", stored_url(path)).rstrip("/")
 
     def info(self, path: str, **_kwargs: Any) -> dict[str, Any]:
         fs, inner = self._resolve(path)
@@ -63,7 +63,7 @@ class ConfinedFileSystem(AbstractFileSystem):  # type: ignore[misc]
         return fs.open(inner, "rb", block_size=_READ_AHEAD)
 
     def _resolve(self, path: str) -> tuple[Any, str]:
-        url = f"{self._base.scheme}://{self._strip_protocol(path)}"
+        url = stored_url(f"{self._base.scheme}://{self._strip_protocol(path)}")
         if not self._base.name_of(url):
             raise PermissionError(
                 f"{url} is outside the XCom store {self._base.url}, and a duckdb_xcom connection lends its"

@@ -77,7 +77,7 @@ def _as_read(shape: Shape) -> Shape:
     """
     if not isinstance(shape, str):
         return shapes.MIXED if type_name(shape) == JSON else shapes.with_inner(shape, _as_read)
-    return _LITERAL if shape == shapes.BINARY or shape.endswith("_ns") or shapes.decimal_digits(shape) else shape
+    return _LITERAL if shape == shapes.BINARY or shape.endswith("_ns") or shapes.is_long_decimal(shape) else shape
 
 
 def _json_type(shape: Shape) -> str:

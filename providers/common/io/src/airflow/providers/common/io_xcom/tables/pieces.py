@@ -21,7 +21,7 @@ from airflow.providers.common.io_xcom.storage.overlap import overlapped
 from airflow.providers.common.io_xcom.values.rows import reference_in
 from airflow.providers.common.io_xcom.values.source import FileSource
 
-# Writes the value that its second argument gives to a new file.
+# Writes what its second argument gives to a new file: a value, or JSON as bytes.
 Copy = Callable[[XComId, Callable[[], Any]], Reference]
 
 
