@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 # The scheduler reads a branch's decision straight from the database.
 _SCHEDULER_KEY = "skipmixin_key"
 # Looking through more than this in Python costs more than encoding it.
-_QUICK_LOOK_BYTES = 1024
+_QUICK_LOOK_BYTES = 4096
 
 
 def push(xcom: XComId, value: Any) -> Any:

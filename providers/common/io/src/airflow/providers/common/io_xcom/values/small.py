@@ -5,8 +5,9 @@ from __future__ import annotations
 import json
 import sys
 from contextvars import ContextVar
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
+from functools import cache
 from typing import Any, ClassVar
 from uuid import UUID
 
@@ -93,8 +94,12 @@ class Small:
         if type(value) in (tuple, set, frozenset):
             return self._airflow_keeps(value, depth + 1)
         if isinstance(value, date | timedelta | Decimal | UUID):
-            self._budget -= 100
-            return type(value) is date or self._survives_airflow(value)
+            if not _survives_airflow(value):
+                return False
+            # Airflow writes these two as a float of seconds.
+            if isinstance(value, datetime):
+                return self._airflow_keeps([value.timestamp()], depth)
+            return not isinstance(value, timedelta) or self._airflow_keeps([value.total_seconds()], depth)
         from airflow.providers.common.io_xcom import formats
         from airflow.providers.common.io_xcom.exact import objects
 
@@ -108,22 +113,32 @@ class Small:
             for fields in contents
         )
 
-    def _survives_airflow(self, value: Any) -> bool:
-        """Airflow changes some zones, rounds some durations and, in its first 3.x releases, decimals and UUIDs."""
-        if isinstance(value, datetime) and value.tzinfo is None:
-            return False  # It would follow each worker's own zone.
-        try:
-            row = compat.serde().serialize(value)
-            found = inline.load(row)
-        except Exception:
-            return False
-        seconds = row["__data__"]["timestamp"] if isinstance(value, datetime) else row["__data__"]
-        self._has_fragile_numbers = self._has_fragile_numbers or (type(seconds) is float and _is_fragile(seconds))
-        return type(found) is type(value) and repr(found) == repr(value) and _fold(found) == _fold(value)
+
+def _survives_airflow(value: Any) -> bool:
+    """Airflow changes some zones, rounds some durations and, in its first 3.x releases, decimals and UUIDs."""
+    if isinstance(value, datetime) and value.tzinfo is None:
+        return False  # It would follow each worker's own zone.
+    # One example settles the common cases. Until 2242, a float holds a timestamp's microseconds.
+    if type(value) is datetime and value.tzinfo is UTC and not value.fold and 1970 < value.year < 2200:
+        return _example_survives(datetime(2000, 1, 1, 0, 0, 0, 1, UTC))
+    if type(value) is Decimal and "." in (text := str(value)) and "E" not in text:
+        return _example_survives(Decimal("1.10"))
+    return type(value) is date or _comes_back(value)
 
 
-def _fold(value: Any) -> int:
-    return getattr(value, "fold", 0)
+def _comes_back(value: Any) -> bool:
+    try:
+        found = inline.load(compat.serde().serialize(value))
+    except Exception:
+        return False
+    return (type(found), repr(found), getattr(found, "fold", 0)) == (
+        type(value),
+        repr(value),
+        getattr(value, "fold", 0),
+    )
+
+
+_example_survives = cache(_comes_back)
 
 
 def _is_fragile(number: float) -> bool:
