@@ -6,6 +6,7 @@ import logging
 from collections import Counter
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack, closing
+from functools import partial
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
@@ -35,16 +36,18 @@ def stored(batches: Generator[Any], caller: str) -> StoredValue:
     from airflow.providers.common.io_xcom.values.handles import StoredValue
     from airflow.providers.common.io_xcom.values.writer import writing
 
+    xcom = own_xcom("table")
     require_our_backend(caller)
+    new_file = partial(writing, xcom, owner=f"The result of the query in task {xcom.task_id!r}")
     parts: list[tuple[Writer, Reference]] = []
     with closing(batches), ExitStack() as removed_on_failure:
         for schema, run in groupby(reported(widened(batches), "Fetched"), lambda batch: batch.schema):
             _check_names(schema.names)
-            writer = removed_on_failure.enter_context(writing(own_xcom("table")))
+            writer = removed_on_failure.enter_context(new_file())
             parts.append((writer, _write(writer, schema, run)))
         whole = parts[0][1]
         if len(parts) > 1:
-            with writing(own_xcom("table")) as writer:
+            with new_file() as writer:
                 whole = _write(writer, schema, _read_again([part for _, part in parts], schema))
             for writer, _ in parts:
                 writer.remove_all()
