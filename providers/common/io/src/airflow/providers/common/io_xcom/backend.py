@@ -60,6 +60,11 @@ class XComObjectStorageBackend(BaseXCom):
 
     @staticmethod
     def deserialize_value(result: Any) -> Any:
+        # REST's deserialize=true passes the database's own row, where a task's lookup passes only the value.
+        if compat.API_SERVER_PULLS and hasattr(result, "dag_id"):
+            from airflow.providers.common.io_xcom.values.vetting import vetted_pull
+
+            return vetted_pull(result.value, XComId(*(getattr(result, name) for name in XComId._fields)))
         return pull(result.value)
 
     @classmethod

@@ -13,6 +13,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from airflow.providers.common.io_xcom import compat
+from airflow.providers.common.io_xcom.compat.rebuilding import rebuilt
 from airflow.providers.common.io_xcom.errors import XComFileError
 from airflow.providers.common.io_xcom.reference import USE_OUR_BACKEND, row_data, tagged
 
@@ -52,7 +53,7 @@ def load(row: Any) -> Any:
     if (data := row_data(row, _CLASS_PATH)) is None:
         reading = _Ordinary()
         value = reading.container(row)
-        return compat.serde().deserialize(value) if reading.has_objects else value
+        return rebuilt(value) if reading.has_objects else value
     from airflow.providers.common.io_xcom.exact import codec
 
     return codec.decode_value(data["uri"].removeprefix(_URI_PREFIX), data["notes"], dict)

@@ -13,6 +13,7 @@ from airflow import __version__
 
 AIRFLOW_VERSION = tuple(int(part) for part in __version__.split(".")[:2])
 SERIALIZES_MODELS = AIRFLOW_VERSION >= (3, 1)
+API_SERVER_PULLS = AIRFLOW_VERSION < (3, 1)
 LOADS_ROWS_TOGETHER = AIRFLOW_VERSION >= (3, 4)
 CALLS_BACKEND_ON_EVENT_LOOP = AIRFLOW_VERSION == (3, 3)
 OUTSIDE_A_TASK = (

@@ -8,6 +8,7 @@ from typing import Any, BinaryIO
 
 import msgspec
 
+from airflow.providers.common.io_xcom.compat.rebuilding import rebuilt
 from airflow.providers.common.io_xcom.exact import codec
 from airflow.providers.common.io_xcom.exact.codec import Encoding
 from airflow.providers.common.io_xcom.exact.collector import collector_paused
@@ -39,9 +40,7 @@ def _read_stock(source: Source) -> Any:
     data = source.read()
     with collector_paused():
         if b'"__classname__"' in data or b'"__var"' in data:
-            from airflow.utils.json import XComDecoder
-
-            return json.loads(data, cls=XComDecoder)
+            return json.loads(data, object_hook=rebuilt)
         try:
             return msgspec.json.decode(data)
         except msgspec.DecodeError:
