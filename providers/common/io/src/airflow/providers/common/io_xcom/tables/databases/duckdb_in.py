@@ -24,8 +24,9 @@ class DuckDBTarget(Target):
         self.cursor.execute("BEGIN")
 
     def is_missing(self) -> bool:
+        # An error would end the transaction, so ask outside it.
         try:
-            self.columns()
+            self.connection.execute(f"DESCRIBE {self.table}").fetchall()
         except duckdb.CatalogException:
             return True
         return False
