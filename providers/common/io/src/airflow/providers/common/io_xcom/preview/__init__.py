@@ -55,8 +55,6 @@ def preview(
         return Preview(note="The value is nested too deeply to show.")
     except (XComFileError, SettingError):
         raise
-    except FileNotFoundError as error:
-        raise stored.damaged("the file is missing") from error
     except Exception as error:
         raise stored.damaged(files.describe(error)) from error
 

@@ -4,11 +4,8 @@ from __future__ import annotations
 
 import codecs
 import io
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, BinaryIO
 
-from airflow.providers.common.io_xcom.storage.connections import resolve
 from airflow.providers.common.io_xcom.storage.files import StoredFile
 
 MAX_READ_BYTES = 32 * 2**20
@@ -45,19 +42,10 @@ class _Budgeted(io.RawIOBase):
         return len(data)
 
 
-@contextmanager
-def opened(stored: StoredFile, size: int | None) -> Iterator[BinaryIO]:
+def opened(stored: StoredFile, size: int | None) -> BinaryIO:
     if size is not None and size <= _VERIFIED_BYTES:
-        yield io.BytesIO(stored.read())
-        return
-    fs, path = resolve(stored.location)
-    # fsspec's own cache would read far ahead.
-    with fs.open(path, "rb", cache_type="none") as raw:
-        file = io.BufferedReader(_Budgeted(raw), REQUEST_BYTES)
-        if size is not None and (found := file.seek(0, io.SEEK_END)) != size:
-            raise stored.damaged(f"it has {found:,} bytes, and {size:,} were written")
-        file.seek(0)
-        yield file
+        return io.BytesIO(stored.read())
+    return io.BufferedReader(_Budgeted(stored.open_ranges()), REQUEST_BYTES)
 
 
 def read_up_to(file: BinaryIO, count: int) -> bytes:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import tarfile
 import time
 from collections.abc import AsyncIterator, Generator, Iterator
@@ -68,10 +67,7 @@ def response(download: Download, xcom: XComId, place: str = "") -> StreamingResp
 
 def _one(reference: Reference, extension: str) -> Download:
     with pinned(reference) as stored:
-        stored.check_size()
-        if (size := reference.size) is None:
-            with stored.open() as file:
-                size = file.seek(0, io.SEEK_END)
+        size = stored.check_size()
     return _begun(Download(extension, size, _pieces(reference)))
 
 
