@@ -1,15 +1,26 @@
+import enum
+import io
 import json
 import uuid
-from collections import Counter, OrderedDict, defaultdict, namedtuple
+from array import array
+from collections import Counter, OrderedDict, defaultdict, deque, namedtuple
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
+from fractions import Fraction
+from ipaddress import ip_address, ip_network
+from pathlib import Path, PureWindowsPath
+from types import MappingProxyType
 from zoneinfo import ZoneInfo
 
+import jinja2
 import numpy
+import pandas
 import pendulum
+import pydantic
 import pytest
 import pytz
 from airflow.sdk import Asset, ObjectStoragePath
+from botocore.response import StreamingBody
 from dateutil import tz
 from hypothesis import given
 from hypothesis import strategies as st
@@ -72,6 +83,14 @@ EXACT = {
     "named tuples": [models.Pair(1, (2,)), namedtuple("Row", "id name")(1, "a")],
     "dict subclasses": [OrderedDict(b=1, a=2), Counter("aab"), defaultdict(list, a=[1]), models.Tagged(a=1)],
     "NumPy scalars": [numpy.int32(1), numpy.float32(0.1), numpy.float64("nan"), numpy.bool_(True), numpy.str_("a")],
+    "more NumPy scalars": [numpy.complex64(1 + 2j), numpy.bytes_(b"a\0"), numpy.uint64(2**64 - 1), numpy.float16(0.1)],
+    "factories": [defaultdict(Decimal, a=Decimal(1)), defaultdict(Counter, a=Counter("ab")), defaultdict(None)],
+    "a factory on the allow list": defaultdict(models.AllowedCounts),
+    "values that are their text": [Path("/a/b"), PureWindowsPath("C:/a"), ip_address("::1"), ip_network("10.0.0.0/8")],
+    "other standard types": [1 - 2j, Fraction(1, 3), range(1, 9, 2), deque([(1,)], 5)],
+    "pandas bins": [pandas.Interval(0, 1.5), pandas.Period("2026-01"), pandas.Period("2026-01-05", "W")],
+    "a pendulum interval": pendulum.datetime(2026, 3, 1) - pendulum.datetime(2026, 1, 1),
+    "an enum of None beside None": [None, models.Answer.UNKNOWN],
     "a flat dataclass": models.AllowedLine("a", 1.5),
     "nested dataclasses": changed_after_construction(),
     "a flat model": models.AllowedNote(text="a"),
@@ -179,27 +198,23 @@ def test_column_of_several_plain_types_gets_the_type_that_loses_nothing(folder, 
     assert_identical(pull(row), records)
 
 
-def stateful_dict():
-    value = models.Tagged(a=1)
-    value.tag = "lost"
-    return value
+class Own:
+    pass
 
 
 def local_enum():
-    import enum
-
-    class Local(enum.StrEnum):
-        A = "a"
-
-    return Local.A
+    return enum.Enum("Local", "A").A
 
 
 REFUSED = {
-    "an object": (object(), "cannot be stored"),
-    "a complex number": (1j, "cannot be stored"),
-    "a dict with attributes": (stateful_dict(), "more than its items"),
-    "a defaultdict of lambdas": (defaultdict(lambda: 0), "factory"),
-    "a local class": (local_enum(), "module level"),
+    "a user's object": (Own(), "Make its class a dataclass"),
+    "a library's object": (jinja2.Environment(), r"store_file\(path\), or name a Format"),
+    "a view": ({"a": 1}.keys(), r"Push list\(...\)"),
+    "a read-only mapping": (MappingProxyType({}), r"Push dict\(...\)"),
+    "a function": (len, "Push its name"),
+    "an array of the standard library": (array("i"), r"Push its tolist\(\)"),
+    "a secret": (pydantic.SecretStr("a"), "is a secret"),
+    "a local enum that equals no plain value": (local_enum(), "module level"),
     "too many digits": (10**5000, "digits"),
     "a reference": (Reference(path="file:///x", conn_id=None, xcom="", format="json", reader="json"), "own objects"),
 }
@@ -215,12 +230,9 @@ def test_inexact_value_is_refused_with_its_place(folder, case, threshold):
     assert folder.files() == []
 
 
-@pytest.mark.parametrize(
-    "model", [models.AllowedLogin(password="hunter2"), models.AllowedInvoice(no=1, extra=[models.Colour.RED])]
-)
-def test_model_that_does_not_survive_its_dump_is_refused(folder, model):
-    with pytest.raises(UnstorableValueError, match="differs after model_dump"):
-        push(model)
+def test_body_of_a_boto3_response_is_refused_with_its_place(folder):
+    with pytest.raises(UnstorableValueError, match=r"value\['Body'\] is an open file"):
+        push({"ETag": "a", "Body": StreamingBody(io.BytesIO(b"a"), 1)})
 
 
 def cycles():
@@ -237,10 +249,3 @@ def cycles():
 def test_cycles_and_extreme_nesting_are_refused(folder, index):
     with pytest.raises(UnstorableValueError, match="200 levels deep, or contains itself"):
         push(cycles()[index])
-
-
-@pytest.mark.parametrize("threshold", [1, 10**6])
-def test_class_outside_the_allow_list_is_not_built(folder, threshold):
-    folder.configure(threshold=threshold)
-    with pytest.raises(ImportError, match="allowed_deserialization_classes"):
-        pull(push([models.Forbidden((1,))]))

@@ -2,9 +2,13 @@
 
 import dataclasses
 import enum
+import functools
+import itertools
+import re
+import threading
 from datetime import datetime
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import attrs
 import pydantic
@@ -80,3 +84,77 @@ class Pair(NamedTuple):
 
 class Tagged(dict):
     pass
+
+
+class Answer(enum.Enum):
+    UNKNOWN = None
+
+
+class AllowedCounts(dict):
+    pass
+
+
+class Slotted(list):
+    __slots__ = ("source",)
+
+
+@dataclasses.dataclass
+class AllowedBatch(list):
+    name: str
+
+
+@dataclasses.dataclass
+class AllowedScaled:
+    amount: int
+    factor: dataclasses.InitVar[int]
+
+    def __post_init__(self, factor):
+        self.amount *= factor
+        self.note = f"times {factor}"
+
+
+@dataclasses.dataclass
+class AllowedClient:
+    host: str
+
+    def __post_init__(self):
+        self.lock, self.numbers, self.calls = threading.Lock(), itertools.count(), 0
+
+    @functools.cached_property
+    def session(self):
+        return object()
+
+
+class Address(pydantic.BaseModel):
+    city: str
+    zip_code: str = pydantic.Field("", serialization_alias="zipCode")
+
+
+class AllowedCustomer(pydantic.BaseModel, extra="allow"):
+    full_name: str = pydantic.Field(serialization_alias="fullName")
+    cents: int = 0
+    addresses: list[Address] = []
+    _visits: int = 0
+
+    @pydantic.field_validator("cents")
+    @classmethod
+    def _in_cents(cls, amount):
+        return amount * 100
+
+
+class AllowedNames(pydantic.RootModel[list[str]]):
+    pass
+
+
+Item = TypeVar("Item")
+
+
+class AllowedPage(pydantic.BaseModel, Generic[Item]):
+    items: list[Item]
+
+
+class AllowedReport(pydantic.BaseModel, arbitrary_types_allowed=True):
+    """Only Pydantic can write a ``pattern``."""
+
+    pattern: re.Pattern | None = None
+    rows: Any = None

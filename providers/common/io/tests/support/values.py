@@ -1,9 +1,12 @@
 """Generated values, and a comparison that is stricter than ``==``."""
 
+from dataclasses import is_dataclass
 from datetime import UTC, datetime, timedelta, timezone
 from zoneinfo import ZoneInfo
 
+import attrs
 from hypothesis import strategies as st
+from pydantic import BaseModel
 
 ZONES = st.sampled_from(
     [None, UTC, timezone(timedelta(hours=-7), "MST"), timezone(timedelta(seconds=3725)), ZoneInfo("Europe/Amsterdam")]
@@ -36,14 +39,25 @@ VALUES = st.recursive(
 
 
 def described(value):
-    """Return a form that differs if any type, key order, sign, scale, zone or fold does."""
+    """Return a form that differs if any type, attribute, key order, sign, scale, unit, zone or fold does."""
+    name = type(value).__name__
+    if isinstance(value, BaseModel):
+        return name, described(dict(value)), sorted(value.model_fields_set), described(value.__pydantic_private__)
     if isinstance(value, dict):
-        return type(value).__name__, [(described(key), described(item)) for key, item in value.items()]
+        items = [(described(key), described(item)) for key, item in value.items()]
+        return name, items, getattr(value, "default_factory", None), _attributes(value)
     if isinstance(value, list | tuple):
-        return type(value).__name__, list(map(described, value))
+        return name, list(map(described, value)), _attributes(value)
     if isinstance(value, set | frozenset):
-        return type(value).__name__, sorted(map(repr, value))
-    return type(value).__name__, repr(value), getattr(value, "fold", None), getattr(value, "unit", None)
+        return name, sorted(map(repr, value))
+    if is_dataclass(value) or attrs.has(type(value)):
+        return name, _attributes(value)
+    return name, repr(value), getattr(value, "fold", None), getattr(value, "unit", None)
+
+
+def _attributes(value):
+    names = {*getattr(value, "__dict__", ()), *getattr(value, "__slots__", ())} - {"__weakref__", "__dict__"}
+    return {name: described(getattr(value, name)) for name in names if hasattr(value, name)}
 
 
 def assert_identical(found, expected):

@@ -8,19 +8,18 @@ from typing import Any, BinaryIO, NamedTuple, cast
 
 import msgspec
 
-from airflow.providers.common.io_xcom.exact import lowering, notes, scalars, shapes
+from airflow.providers.common.io_xcom.exact import lowering, notes, plans, scalars, shapes
 from airflow.providers.common.io_xcom.exact.collector import collector_paused
-from airflow.providers.common.io_xcom.exact.columns import Column, Plan
-from airflow.providers.common.io_xcom.exact.lowering import Attach, Limits, Lowering
+from airflow.providers.common.io_xcom.exact.columns import Column
+from airflow.providers.common.io_xcom.exact.lowering import Limits, Lowering
+from airflow.providers.common.io_xcom.exact.notes import Notes as Notes
+from airflow.providers.common.io_xcom.exact.parts import Attach, Parts
+from airflow.providers.common.io_xcom.exact.plans import Chunk, Plan
 from airflow.providers.common.io_xcom.exact.refusal import Refusal
 from airflow.providers.common.io_xcom.exact.restoring import Detach, Restoring
 from airflow.providers.common.io_xcom.exact.shapes import Shape
 from airflow.providers.common.io_xcom.exact.watching import Watched
 from airflow.providers.common.io_xcom.reference import Table
-
-Notes = dict[str, Any]
-# The length and the plan of each batch.
-Counts = list[list[Any]]
 
 _BATCH_BYTES = 256 * 1024
 # Each column costs a fixed time in each batch, so wide rows need larger ones.
@@ -63,7 +62,7 @@ class Encoding:
 
     def value(self, value: Any) -> Iterator[bytes]:
         plan, shape = yield from self._any(value, "value", 0)
-        self._note(None if lowering.is_plain(plan) else notes.pack(plan))
+        self._note(None if plans.is_plain(plan) else notes.pack(plan))
         if isinstance(shape, list):
             self._describe(len(value) if isinstance(value, list | tuple | set | frozenset) else None, shape[0])
         elif isinstance(shape, dict) or isinstance(value, dict):
@@ -73,8 +72,8 @@ class Encoding:
 
     def array(self, items: Iterable[Any]) -> Iterator[bytes]:
         counts, shape = yield from self._array(items, "item")
-        plan = lowering.inside(lowering.chunked(counts))
-        self._note(None if lowering.is_plain(plan) else notes.pack(plan))
+        plan = plans.inside(plans.chunked(counts))
+        self._note(None if plans.is_plain(plan) else notes.pack(plan))
         self._describe(sum(count for count, _ in counts), shape)
 
     def lines(self, items: Iterable[Any], place: Callable[[int], str] = "item[{}]".format) -> Iterator[bytes]:
@@ -83,13 +82,13 @@ class Encoding:
         for batch in self._batches(items, place, lambda lowered, _: _encode_lines(lowered)):
             yield batch.data
             writer.add([batch.length, batch.plan])
-            typed = typed or not lowering.is_plain(batch.plan)
+            typed = typed or not plans.is_plain(batch.plan)
             rows, shape = rows + batch.length, batch.shape
         self._note(writer.text() if typed else None)
         self._describe(rows, shape)
 
-    def _note(self, plans: str | None) -> None:
-        self.notes = (plans and {"plans": plans, "decimals": self._has_decimals}) or None
+    def _note(self, packed: str | None) -> None:
+        self.notes = Notes(plans=packed, decimals=self._has_decimals) if packed else None
 
     def _describe(self, rows: int | None, shape: Shape) -> None:
         self.rows, self.shape = rows, shape
@@ -103,32 +102,32 @@ class Encoding:
     def _any(self, value: Any, place: str, depth: int) -> Generator[bytes, None, tuple[Plan, Shape]]:
         if type(value) is list and (depth == 0 or len(value) > lowering.CHUNK):
             counts, shape = yield from self._array(value, place)
-            return lowering.inside(lowering.chunked(counts)), [shape]
+            return plans.inside(plans.chunked(counts)), [shape]
         if type(value) is tuple and depth == 0:
             plan, shape = yield from self._any(list(value), place, depth)
-            return ["object", ["collection", "tuple"], plan], shape
+            return ("object", ("collection", "tuple"), plan), shape
         if type(value) is dict and _is_envelope(value, depth):
-            plans: dict[str, Plan] = {}
+            fields: dict[str, Plan] = {}
             struct: dict[str, Shape] = {}
             for name, item in value.items():
-                yield (b"," if plans else b"{") + scalars.encode(name) + b":"
-                plans[name], struct[name] = yield from self._any(item, f"{place}[{name!r}]", depth + 1)
+                yield (b"," if fields else b"{") + scalars.encode(name) + b":"
+                fields[name], struct[name] = yield from self._any(item, f"{place}[{name!r}]", depth + 1)
             yield b"}"
-            return lowering.combined(plans.values(), lambda: ["fields", plans]), struct
+            return plans.by_field(fields), struct
         is_mapping = isinstance(value, dict) and _is_mapping(value, depth)
         if is_mapping and type(value) is dict and _has_plain_keys(value):
             counts, _ = yield from self._mapping(value, place)
-            return lowering.inside(lowering.chunked(counts)), shapes.MIXED
+            return plans.inside(plans.chunked(counts)), shapes.MIXED
         self._only_dicts = False
         limits = Limits(0 if is_mapping else _ROW_FIELDS, _DOCUMENT_FIELDS)
         data, _, plan, shape = self._batch([value], [(place, value)], _encode_only, limits)
         yield data
         return plan, shape
 
-    def _array(self, items: Iterable[Any], place: str) -> Generator[bytes, None, tuple[Counts, Shape]]:
+    def _array(self, items: Iterable[Any], place: str) -> Generator[bytes, None, tuple[list[Chunk], Shape]]:
         return _joined(self._batches(items, lambda n: f"{place}[{n}]", lambda batch, _: scalars.encode(batch)), b"[]")
 
-    def _mapping(self, value: dict[str, Any], place: str) -> Generator[bytes, None, tuple[Counts, Shape]]:
+    def _mapping(self, value: dict[str, Any], place: str) -> Generator[bytes, None, tuple[list[Chunk], Shape]]:
         names = list(value)
 
         def encode(batch: Column, start: int) -> bytes:
@@ -169,8 +168,10 @@ class Encoding:
         encode: Callable[[Column], bytes],
         limits: Limits | None,
     ) -> _Batch:
+        parts = Parts(self._attach)
+
         def attempt(careful: bool) -> tuple[bytes, Plan, Shape]:
-            walk = Lowering(self._attach, limits or Limits(0, 0), careful=careful)
+            walk = Lowering(parts, limits or Limits(0, 0), careful=careful)
             lowered, plan, shape = walk.column(batch) if limits else walk.pool(batch)
             self._has_decimals |= walk.has_decimals
             try:
@@ -187,19 +188,20 @@ class Encoding:
             raise refusal.within(places) from refusal.__cause__
         except RecursionError:
             raise Refusal(object(), lowering.TOO_DEEP).within(places) from None
+        parts.note_places(places)
         self._bytes += len(data)
         self.row_bytes = max(self.row_bytes, len(data))
         return _Batch(data, len(batch), plan, shape)
 
 
-def _joined(batches: Iterator[_Batch], brackets: bytes) -> Generator[bytes, None, tuple[Counts, Shape]]:
+def _joined(batches: Iterator[_Batch], brackets: bytes) -> Generator[bytes, None, tuple[list[Chunk], Shape]]:
     """Make one array or object of those of the batches."""
-    counts: Counts = []
+    counts: list[Chunk] = []
     shape = shapes.NULL
     for batch in batches:
         yield b"," if counts else brackets[:1]
         yield batch.data[1:-1]
-        counts.append([batch.length, batch.plan])
+        counts.append((batch.length, batch.plan))
         shape = batch.shape
     yield brackets[1:] if counts else brackets
     return counts, shape

@@ -13,9 +13,6 @@ Column = list[Any]
 # None when the decoded column is already right, or ``[step, *arguments]``.
 Plan = list[Any] | None
 
-# The column is plain JSON, and may hold floats.
-PLAIN: Plan = ["plain"]
-
 
 def run(steps: Iterator[Any]) -> None:
     deque(steps, maxlen=0)
@@ -78,6 +75,18 @@ def fields_of(dicts: Column, names: set[str], size: int) -> dict[str, Column]:
         if len(in_order) == len(names):
             break
     return {name: [holder[name] for holder in dicts if name in holder] for name in in_order}
+
+
+def spliced(values: Column, changes: Iterable[tuple[int, Callable[[Column], Column]]]) -> Column:
+    """Change each run of so many values. Return the same list if no change made a new one."""
+    result, start = values, 0
+    for count, change in changes:
+        chunk = values[start : start + count]
+        if (changed := change(chunk)) is not chunk:
+            result = values.copy() if result is values else result
+            result[start : start + count] = changed
+        start += count
+    return result
 
 
 def lists_of(items: Iterable[Any], lengths: Iterable[int]) -> Column:

@@ -24,7 +24,7 @@ def _renamed(lower: Callable[[Column], Lowered | Split], step: str) -> Callable[
 
     def lower_subclass(values: Column) -> Lowered | Split:
         result = lower(values)
-        return result._replace(plan=[step, *result.plan[1:]]) if isinstance(result, Lowered) and result.plan else result
+        return result._replace(plan=(step, *result.plan[1:])) if isinstance(result, Lowered) and result.plan else result
 
     return lower_subclass
 
@@ -66,7 +66,7 @@ def _lower_timestamps(values: Column) -> Lowered | Split:
     assert plan
     if any(value.nanosecond for value in values):
         texts, shape = list(map(_text_with_nanoseconds, values)), shapes.in_nanoseconds(shape)
-    return Lowered(texts, ["pandas timestamp", *plan[1:], units[0]], shape)
+    return Lowered(texts, ("pandas timestamp", *plan[1:], units[0]), shape)
 
 
 def _text_with_nanoseconds(value: Any) -> str:
@@ -93,7 +93,7 @@ def _lower_spans(counts: list[int], unit: str, step: str) -> Lowered:
         digits = f"{fraction:09}" if has_nanoseconds else f"{fraction // 1000:06}"
         return f"{seconds // 86400} days {seconds % 86400}.{digits} seconds"
 
-    return Lowered(list(map(text, counts)), [step, unit], "interval_ns" if has_nanoseconds else "interval")
+    return Lowered(list(map(text, counts)), (step, unit), "interval_ns" if has_nanoseconds else "interval")
 
 
 def _restore_spans(values: Column, unit: str) -> Column:
@@ -118,7 +118,7 @@ def _lower_numpy_times(values: Column) -> Lowered | Split:
     if len(set(labels)) > 1:
         return Split(labels)
     (dtype, is_missing), items = labels[0], [value.item() for value in values]
-    unit, step = dtype.partition("[")[2].rstrip("]"), ["numpy time", dtype]
+    unit, step = dtype.partition("[")[2].rstrip("]"), ("numpy time", dtype)
     if is_missing:
         return Lowered(items, step, shapes.NULL)
     if values[0].dtype.kind == "m":
@@ -134,7 +134,7 @@ def _lower_numpy_times(values: Column) -> Lowered | Split:
 
 
 def _missing(name: str) -> Callable[[Column], Lowered]:
-    return lambda values: Lowered([None] * len(values), ["pandas missing", name], shapes.NULL)
+    return lambda values: Lowered([None] * len(values), ("pandas missing", name), shapes.NULL)
 
 
 def _restore_missing(values: Column, name: str) -> Column:
@@ -147,8 +147,8 @@ def _restore_missing(values: Column, name: str) -> Column:
 LOWER: dict[str, Callable[[Column], Lowered | Split]] = {
     "pendulum.DateTime": _renamed(scalars.lower_datetimes, "pendulum datetime"),
     "pendulum.Time": _renamed(scalars.lower_times, "pendulum time"),
-    "pendulum.Date": lambda values: Lowered(list(map(date.isoformat, values)), ["pendulum date"], "date"),
-    "pendulum.Duration": lambda values: Lowered(list(map(_duration_text, values)), ["pendulum duration"], "interval"),
+    "pendulum.Date": lambda values: Lowered(list(map(date.isoformat, values)), ("pendulum date",), "date"),
+    "pendulum.Duration": lambda values: Lowered(list(map(_duration_text, values)), ("pendulum duration",), "interval"),
     "pandas.Timestamp": _lower_timestamps,
     "pandas.Timedelta": _lower_timedeltas,
     "pandas.NaTType": _missing("NaT"),

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+import math
+from collections.abc import Callable
 from decimal import Decimal
 from itertools import chain
 from typing import Any, NamedTuple
@@ -10,10 +11,13 @@ from typing import Any, NamedTuple
 from airflow.providers.common.io_xcom.exact import census, columns, library_scalars, objects, scalars, shapes
 from airflow.providers.common.io_xcom.exact.census import MAX_CHILDREN
 from airflow.providers.common.io_xcom.exact.classes import short_name
-from airflow.providers.common.io_xcom.exact.collector import collector_resumed
-from airflow.providers.common.io_xcom.exact.columns import PLAIN, Column, Plan
+from airflow.providers.common.io_xcom.exact.columns import Column
+from airflow.providers.common.io_xcom.exact.parts import Attach as Attach
+from airflow.providers.common.io_xcom.exact.parts import Parts
+from airflow.providers.common.io_xcom.exact.plans import PLAIN, by_field, chunked, combined, inside, is_plain
 from airflow.providers.common.io_xcom.exact.refusal import Refusal
 from airflow.providers.common.io_xcom.exact.scalars import Lowered, Split
+from airflow.providers.common.io_xcom.exact.simplified import Simplified
 
 MAX_DEPTH = 200
 TOO_DEEP = f"is nested more than {MAX_DEPTH} levels deep, or contains itself. Flatten it."
@@ -26,9 +30,6 @@ _NONE = type(None)
 _PLAIN_TYPES = frozenset((_NONE, bool, int, float, str, dict, list))
 _CONTAINERS = frozenset((dict, list))
 _COLLECTIONS = frozenset((tuple, set, frozenset))
-
-# Stores a nested value in a file of its own and returns its path and reference, or returns None.
-Attach = Callable[[Any], tuple[str, dict[str, Any]] | None]
 
 
 class Limits(NamedTuple):
@@ -46,8 +47,8 @@ class Lowering:
     column, so that an irregular document costs a few passes for each level instead of one for each key.
     """
 
-    def __init__(self, attach: Attach, limits: Limits, *, careful: bool) -> None:
-        self._attach, self._careful = attach, careful
+    def __init__(self, parts: Parts, limits: Limits, *, careful: bool, is_trial: bool = False) -> None:
+        self._parts, self._careful, self._is_trial = parts, careful, is_trial
         self._top_fields, self._fields_left = limits
         self._large_ancestors: set[int] = set()
         self.has_decimals = False
@@ -87,11 +88,11 @@ class Lowering:
             if is_plain(plan):
                 return Lowered(restored, plan, shape)
             if lowered is present or None not in lowered:
-                return Lowered(restored, ["nullable", plan], shape)
+                return Lowered(restored, ("nullable", plan), shape)
             # Some values are written as null too, as NaT is.
             absent = [value is None for value in values]
             marks = columns.marks_for(absent, (absent[0], not absent[0]))
-            return Lowered(restored, ["groups", marks, [None, plan] if absent[0] else [plan, None]], shape)
+            return Lowered(restored, ("groups", marks, [None, plan] if absent[0] else [plan, None]), shape)
         if (kinds & _CONTAINERS and len(kinds & _PLAIN_TYPES) > 1) or (Decimal in kinds and kinds != {Decimal, int}):
             return self.pool(values, depth)
         return self._in_groups(values, list(map(type, values)), lambda group: self._of_one_type(group, depth, False))
@@ -107,20 +108,28 @@ class Lowering:
             if pooled:
                 return scalars.lower_mixed_decimals(values)
         lower = scalars.LOWER.get(cls) or library_scalars.LOWER.get(short_name(cls))
-        if lower is None and cls not in _COLLECTIONS and (first := self._attached(values[0])):
-            paths, references = zip(first, *map(self._attached, values[1:]), strict=True)
-            return Lowered(list(paths), ["parts", references], shapes.STRING)
-        result = lower(values) if lower else objects.simplifier_for(cls)(values)
+        if lower is None and cls not in _COLLECTIONS and (attached := self._parts.lower(values)):
+            return attached
+        result = lower(values) if lower else objects.simplifier_for(cls)(values, self._refusal_of)
         if isinstance(result, Split):
             return self._in_groups(values, result.labels, lambda group: self._of_one_type(group, depth, pooled))
-        if isinstance(result, Lowered):
-            return result
-        lowered, plan, shape = self.column(result.values, depth, pooled)
-        return Lowered(lowered, ["object", result.step, plan], shape)
+        return result if isinstance(result, Lowered) else self._simplified(result, depth, pooled)
 
-    def _attached(self, value: Any) -> Any:
-        with collector_resumed():
-            return self._attach(value)
+    def _simplified(self, simpler: Simplified, depth: int, pooled: bool) -> Lowered:
+        lowered, plan, shape = self.column(simpler.values, depth, pooled)
+        return Lowered(lowered, ("object", simpler.step, plan) if simpler.step else plan, shape)
+
+    def _refusal_of(self, values: Column) -> Refusal | None:
+        """Try a column out. Within a trial there are no others, or a cycle would double the work at each level."""
+        if self._is_trial:
+            return None
+        try:
+            Lowering(self._parts, Limits(0, 0), careful=False, is_trial=True).pool(values)
+        except Refusal as refusal:
+            return refusal
+        except RecursionError:
+            return Refusal(values[0], TOO_DEEP)
+        return None
 
     def _text_or_integers(self, values: Column) -> Lowered:
         """The encoder has refused something, and it takes too long to look for these every time."""
@@ -167,7 +176,7 @@ class Lowering:
             if lowered is not field:
                 result = list(map(dict.copy, values)) if result is values else result
                 columns.replace_field(result, name, lambda _, new=lowered: new)  # type: ignore[misc]
-        return Lowered(result, combined(plans.values(), lambda: ["fields", plans]), struct)
+        return Lowered(result, by_field(plans), struct)
 
     def _have_text_keys(self, dicts: Column, size: int) -> bool:
         if self._careful:
@@ -185,9 +194,8 @@ class Lowering:
         labels = list(map(kind_of_keys, values))
         if len(set(labels)) > 1:
             return self._in_groups(values, labels, lambda group: self.column(group, depth, pooled))
-        simpler, step = objects.integer_keys(values) if labels[0] == "integer" else objects.pairs(values)
-        lowered, plan, shape = self.column(simpler, depth, pooled)
-        return Lowered(lowered, ["object", step, plan], shape)
+        simpler = objects.integer_keys(values) if labels[0] == "integer" else objects.pairs(values)
+        return self._simplified(simpler, depth, pooled)
 
     def _level(self, values: Column, depth: int) -> Lowered:
         """Lower dicts and lists by pooling all their children."""
@@ -216,16 +224,15 @@ class Lowering:
 
     @staticmethod
     def _in_chunks(values: Column, step: int, lower: Callable[[Column], Lowered]) -> Lowered:
-        result, plans, shape = values, [], shapes.NULL
-        for start in range(0, len(values), step):
-            chunk = values[start : start + step]
-            lowered, plan, chunk_shape = lower(chunk)
-            if lowered is not chunk:
-                result = values.copy() if result is values else result
-                result[start : start + step] = lowered
-            plans.append([len(chunk), plan])
-            shape = shapes.merge(shape, chunk_shape)
-        return Lowered(result, chunked(plans), shape)
+        done: list[Lowered] = []
+
+        def change(chunk: Column) -> Column:
+            done.append(lower(chunk))
+            return done[-1].values
+
+        result = columns.spliced(values, [(step, change)] * math.ceil(len(values) / step))
+        plan = chunked([(len(chunk.values), chunk.plan) for chunk in done])
+        return Lowered(result, plan, shapes.merge_all(chunk.shape for chunk in done))
 
     @staticmethod
     def _in_groups(values: Column, labels: Any, lower: Callable[[Column], Lowered]) -> Lowered:
@@ -234,25 +241,5 @@ class Lowering:
         if any(results[label].values is not group for label, group in groups.items()):
             values = columns.ungroup(labels, {label: result.values for label, result in results.items()})
         plans = [result.plan for result in results.values()]
-        plan = combined(plans, lambda: ["groups", columns.marks_for(labels, groups), plans])
+        plan = combined(plans, lambda: ("groups", columns.marks_for(labels, groups), plans))
         return Lowered(values, plan, shapes.merge_all(result.shape for result in results.values()))
-
-
-def inside(plan: Plan) -> Plan:
-    return plan if is_plain(plan) else ["inside", plan]
-
-
-def chunked(counts_and_plans: list[list[Any]]) -> Plan:
-    return combined((plan for _, plan in counts_and_plans), lambda: ["chunks", counts_and_plans])
-
-
-def is_plain(plan: Plan) -> bool:
-    return plan is None or plan is PLAIN
-
-
-def combined(plans: Iterable[Plan], build: Callable[[], Plan]) -> Plan:
-    """A whole made of plain parts is plain, so plain values leave nothing to note."""
-    needed = list(filter(None, plans))
-    if all(map(is_plain, needed)):
-        return PLAIN if needed else None
-    return build()

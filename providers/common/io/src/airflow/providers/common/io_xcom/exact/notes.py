@@ -8,7 +8,24 @@ import zlib
 from base64 import b64decode, b64encode
 from collections.abc import Iterator
 from gzip import GzipFile
-from typing import Any
+from typing import Any, NamedTuple, TypedDict
+
+from airflow.providers.common.io_xcom.exact import plans
+
+
+class Notes(TypedDict):
+    plans: str
+    """A document's plan or, for JSON Lines, each batch's length and plan: JSON lines, gzipped, in Base64."""
+    decimals: bool
+    """Whether some number literals are decimals, which must not pass through a float."""
+
+
+class Part(NamedTuple):
+    """A nested value in a file of its own."""
+
+    reference: plans.PartReference
+    place: str
+    """Such as ``['weights']`` or ``[3].frame``. Empty if it is not known."""
 
 
 class NotesWriter:
@@ -37,3 +54,9 @@ def unpack(text: str) -> Any:
 
 def entries(text: str) -> Iterator[Any]:
     return map(json.loads, GzipFile(fileobj=io.BytesIO(b64decode(text))))
+
+
+def parts(noted: Notes) -> Iterator[Part]:
+    """Yield the parts that are directly in a value."""
+    for entry in entries(noted["plans"]):
+        yield from map(Part._make, plans.parts_in(entry))

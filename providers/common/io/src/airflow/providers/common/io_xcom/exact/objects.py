@@ -2,80 +2,108 @@
 
 from __future__ import annotations
 
-import dataclasses
-import sys
-from collections import defaultdict, namedtuple
-from collections.abc import Callable, Iterable
-from contextlib import suppress
-from datetime import date, datetime, time, timedelta
+from collections import Counter, OrderedDict, defaultdict, deque, namedtuple
+from collections.abc import Callable
+from copy import deepcopy
+from datetime import timedelta
 from decimal import Decimal
 from enum import Enum
-from functools import cache
+from functools import cache, partial
+from importlib import import_module
 from itertools import repeat
 from operator import attrgetter
-from typing import Any, NamedTuple
-from uuid import UUID
+from typing import Any
 
 from airflow.providers.common.io_xcom import compat
-from airflow.providers.common.io_xcom.exact import classes
+from airflow.providers.common.io_xcom.compat import rebuilding, serialization
+from airflow.providers.common.io_xcom.exact import arrays, classes, models, records, refusal, state
+from airflow.providers.common.io_xcom.exact.classes import Scope
+from airflow.providers.common.io_xcom.exact.collector import collector_resumed
 from airflow.providers.common.io_xcom.exact.columns import Column
 from airflow.providers.common.io_xcom.exact.refusal import Refusal
 from airflow.providers.common.io_xcom.exact.scalars import Split
+from airflow.providers.common.io_xcom.exact.simplified import Rebuild, Simplified, Simplifier, Trial, each
 
-_BASES = (dict, list, tuple, set, frozenset, str, int, float)
-_FACTORIES = (None, dict, list, set, str, int, float, bool)
-
-
-class Simplified(NamedTuple):
-    """Values that are still to be lowered, and the step that rebuilds the originals from them."""
-
-    values: Column
-    step: list[Any]
+# These need no place on the allow list. Files hold their positions, so new ones go last.
+_FACTORIES = (
+    *(None, dict, list, set, str, int, float, bool),
+    *(tuple, frozenset, bytes, bytearray, Decimal, timedelta, Counter, OrderedDict, defaultdict, deque),
+)
+# The classes of these modules are rebuilt from their text.
+_TEXT_MODULES = ("pathlib", "pathlib._local", "ipaddress", "fractions", "pydantic.networks")
+# These are rebuilt from their constructor's arguments, in this order.
+_ARGUMENTS: dict[str, Callable[[Any], dict[str, Any]]] = {
+    "builtins.complex": lambda value: {"real": value.real, "imag": value.imag},
+    "builtins.range": lambda value: {"start": value.start, "stop": value.stop, "step": value.step},
+    "collections.deque": lambda value: {"items": list(value), "maxlen": value.maxlen},
+    "pandas.Interval": lambda value: {"left": value.left, "right": value.right, "closed": value.closed},
+    "pandas.Period": lambda value: {"period": str(value), "freq": value.freqstr},
+    "pendulum.Interval": lambda value: {"start": value.start, "end": value.end},
+}
 
 
 @cache
-def simplifier_for(cls: Any) -> Callable[[Column], Simplified | Split]:
-    library = cls.__module__.partition(".")[0]
-    pydantic = sys.modules.get("pydantic")
+def simplifier_for(cls: Any) -> Simplifier:
+    ancestors = set(map(classes.short_name, cls.__mro__))
     if cls in (tuple, set, frozenset):
         return _collections
     if cls is defaultdict:
         return _default_dicts
+    if cls.__module__ in _TEXT_MODULES and hasattr(import_module(cls.__module__.partition(".")[0]), cls.__name__):
+        return _as_text
+    if classes.short_name(cls) in _ARGUMENTS:
+        return _as_arguments
     if cls.__module__.startswith("airflow.providers.common.io_xcom."):
         return _refuse_our_own
     if issubclass(cls, Enum):
         return _enums
-    if library == "numpy" and hasattr(cls, "item"):
+    if "numpy.generic" in ancestors:
         return _numpy_scalars
-    if pydantic and issubclass(cls, pydantic.BaseModel):
-        return models
+    if f"{cls.__module__}.{cls.__name__}" in arrays.CLASSES:
+        return _arrays
+    if hasattr(cls, "__pydantic_fields_set__"):
+        return models.models
     if issubclass(cls, tuple) and hasattr(cls, "_fields") and hasattr(cls, "_make"):
         return _named_tuples
-    if library == "airflow" and cls.__name__ == "LazyXComSequence":
+    if serialization.is_mapped_results(cls):
         return _mapped_results
-    if hasattr(cls, "serialize"):
-        return _self_serializing if hasattr(cls, "deserialize") else by_airflow
-    if field_names(cls) is not None:
-        return records
-    return _subclasses if issubclass(cls, _BASES) else by_airflow
+    if issubclass(cls, state.CONTAINERS):
+        return records.subclasses
+    if hasattr(cls, "serialize") and hasattr(cls, "deserialize"):
+        return _self_serializing
+    return records.records if state.is_record(cls) else _by_airflow
 
 
-def _collections(values: Column) -> Simplified:
-    return Simplified(list(map(list, values)), ["collection", type(values[0]).__name__])
+def _collections(values: Column, _: Trial) -> Simplified:
+    return Simplified(list(map(list, values)), ("collection", type(values[0]).__name__))
 
 
-def _default_dicts(values: Column) -> Simplified | Split:
+def _default_dicts(values: Column, _: Trial) -> Simplified | Split:
     factories = [value.default_factory for value in values]
-    if len(set(factories)) > 1:
-        return Split(factories)
-    if factories[0] not in _FACTORIES:
-        raise Refusal(values[0], "is a defaultdict whose factory cannot be stored. Push dict(...) of it.")
-    return Simplified(list(map(dict, values)), ["defaultdict", _FACTORIES.index(factories[0])])
+    steps = {
+        id(factory): _factory_step(factory) for factory in {id(factory): factory for factory in factories}.values()
+    }
+    if len(set(steps.values())) > 1:
+        return Split([steps[id(factory)] for factory in factories])
+    return Simplified(list(map(dict, values)), steps[id(factories[0])])
+
+
+def _factory_step(factory: Any) -> Any:
+    if factory in _FACTORIES:
+        return ("defaultdict", _FACTORIES.index(factory))
+    module, name = classes.name_of(factory)
+    return ("defaultdict of", module, name) if module and classes.loaded(module, name) is factory else None
+
+
+def _restore_default_dicts(scope: Scope, module: str, name: str) -> Rebuild:
+    # Airflow allows its own classes by default, and that must not let a row name any of its functions.
+    factory = None if module.partition(".")[0] == "airflow" else scope.find(module, name, has_equal=True)
+    return each(factory and partial(defaultdict, factory))
 
 
 def integer_keys(dicts: Column) -> Simplified:
     try:
-        return Simplified([dict(zip(map(str, d), d.values(), strict=True)) for d in dicts], ["integer keys"])
+        return Simplified([dict(zip(map(str, d), d.values(), strict=True)) for d in dicts], ("integer keys",))
     except ValueError:
         # Too many digits, which the pairs' own column will report.
         return pairs(dicts)
@@ -83,180 +111,138 @@ def integer_keys(dicts: Column) -> Simplified:
 
 def pairs(dicts: Column) -> Simplified:
     """Keys of other or mixed types could collide as text."""
-    return Simplified([list(map(list, d.items())) for d in dicts], ["pairs"])
+    return Simplified([list(map(list, d.items())) for d in dicts], ("pairs",))
 
 
-def _mapped_results(values: Column) -> Simplified:
+def _as_text(values: Column, _: Trial) -> Simplified:
+    return Simplified(list(map(str, values)), ("text", classes.short_name(type(values[0]))))
+
+
+def _as_arguments(values: Column, _: Trial) -> Simplified:
+    name = classes.short_name(type(values[0]))
+    return Simplified(list(map(_ARGUMENTS[name], values)), ("arguments", name))
+
+
+def _library_class(short_name: str) -> Any:
+    library, _, name = short_name.partition(".")
+    if short_name in _ARGUMENTS or library in (module.partition(".")[0] for module in _TEXT_MODULES):
+        cls = getattr(import_module(library), name)
+        if isinstance(cls, type) and (short_name in _ARGUMENTS or cls.__module__ in _TEXT_MODULES):
+            return cls
+    raise ImportError(f"This XCom holds a {short_name}, which this release cannot build.")
+
+
+def _restore_from_arguments(_: Scope, short_name: str) -> Rebuild:
+    cls = _library_class(short_name)
+    return each(lambda arguments: cls(*arguments.values()))
+
+
+@collector_resumed()
+def _mapped_results(values: Column, _: Trial) -> Simplified:
     """A mapped task's lazy output is a list to its reader, as with Airflow's own backend."""
-    return Simplified([list(value[:]) for value in values], ["collection", "list"])
+    return Simplified([list(value[:]) for value in values], None)
 
 
-def _self_serializing(values: Column) -> Simplified:
-    step = ["serialized", *classes.name_of(values[0]), getattr(type(values[0]), "__version__", 0)]
+@collector_resumed()
+def _self_serializing(values: Column, _: Trial) -> Simplified:
+    cls = type(values[0])
+    step = ("serialized", *classes.name_of(cls), serialization.version_of(cls))
     return Simplified([value.serialize() for value in values], step)
 
 
-def _restore_serialized(values: Column, module: str, name: str, version: int) -> Column:
-    deserialize = classes.allowed(module, name).deserialize
-    return [deserialize(data, version) for data in values]
+def _restore_serialized(scope: Scope, module: str | None, name: str, version: int) -> Rebuild:
+    cls = scope.find(module, name)
+    return collector_resumed()(each(cls and (lambda data: cls.deserialize(data, version))))
 
 
-def _refuse_our_own(values: Column) -> Simplified:
+def _refuse_our_own(values: Column, _: Trial) -> Simplified:
     raise Refusal(values[0], "is one of the backend's own objects. Push the value that it stands for.")
 
 
-def _enums(values: Column) -> Simplified:
-    return Simplified(list(map(attrgetter("_value_"), values)), ["enum", *classes.name_of(values[0])])
+def _enums(values: Column, _: Trial) -> Simplified:
+    cls = type(values[0])
+    (module, name), has_equal = classes.name_of(cls), issubclass(cls, str | int | float)
+    if module is None and not has_equal:
+        raise Refusal(values[0], f"is a {name}, which no other task can import. Define it at module level.")
+    return Simplified(list(map(attrgetter("_value_"), values)), ("enum", module, name, has_equal))
 
 
-def _numpy_scalars(values: Column) -> Simplified:
-    if values[0].dtype.kind not in "biufU" or values[0].dtype.name == "float128":
-        raise Refusal(values[0], f"is a NumPy {values[0].dtype}, which JSON cannot hold. Convert it first.")
-    return Simplified([value.item() for value in values], ["numpy", type(values[0]).__name__])
+def _restore_enums(scope: Scope, module: str | None, name: str, has_equal: bool = False) -> Rebuild:
+    return each(scope.find(module, name, if_loaded=Enum, has_equal=has_equal))
 
 
-def _named_tuples(values: Column) -> Simplified:
+def _numpy_scalars(values: Column, _: Trial) -> Simplified:
+    dtype = values[0].dtype
+    if dtype.kind not in "biufcSU" or dtype.char in "gG":
+        raise Refusal(values[0], f"is a NumPy {dtype}, which JSON cannot hold. Push an array of it.")
+    # ``item`` drops the NULs at the end of text.
+    plain: Any = {"U": str.__str__, "S": bytes.__bytes__}.get(dtype.kind, dtype.type.item)
+    return Simplified(list(map(plain, values)), ("numpy", dtype.type.__name__))
+
+
+def _arrays(values: Column, _: Trial) -> Simplified:
+    lists, step = arrays.lower(values)
+    return Simplified(lists, tuple(step))
+
+
+def _named_tuples(values: Column, trial: Trial) -> Simplified:
     cls: Any = type(values[0])
     # Database hooks make a new row class for each query.
     module = cls.__module__ if classes.loaded(cls.__module__, cls.__qualname__) is cls else None
-    name = cls.__qualname__ if module else cls.__name__
+    if module and cls.__dictoffset__ and any(map(vars, values)):
+        return records.subclasses(values, trial)
     rows = list(map(dict, map(zip, repeat(cls._fields), values)))
-    return Simplified(rows, ["named tuple", module, name, list(cls._fields)])
+    return Simplified(rows, ("named tuple", module, cls.__qualname__ if module else cls.__name__, list(cls._fields)))
 
 
-def _subclasses(values: Column) -> Simplified:
-    cls: Any = type(values[0])
-    base: Any = next(base for base in _BASES if issubclass(cls, base))
-    plain = list(map(str.__str__ if base is str else base, values))
-    for value, simple in zip(values, plain, strict=True):
-        if not _rebuilds(value, cls, simple, state=lambda found: getattr(found, "__dict__", None)):
-            raise Refusal(
-                value, f"is a {cls.__name__} that holds more than its items. Push {base.__name__}(...) of it."
-            )
-    return Simplified(plain, ["subclass", base.__name__, *classes.name_of(values[0])])
-
-
-def _rebuilds(value: Any, build: Callable[[Any], Any], simple: Any, state: Callable[[Any], Any] = type) -> bool:
-    try:
-        rebuilt = build(simple)
-        # NaN equals nothing, so it is compared as text.
-        return bool((rebuilt == value or repr(rebuilt) == repr(value)) and state(rebuilt) == state(value))
-    except Exception:
-        return False
+def _named_tuple_maker(scope: Scope, module: str | None, name: str, fields: list[str]) -> Callable[[Any], Any]:
+    cls = scope.find(module, name, if_loaded=tuple, has_equal=True)
+    if list(getattr(cls, "_fields", ())) != fields or cls is None:
+        cls = _stand_in(name.rpartition(".")[2], tuple(fields))
+    return partial(tuple.__new__, cls)
 
 
 @cache
-def field_names(cls: Any) -> dict[str, str | None] | None:
-    """Map the fields of a dataclass or attrs class to their constructor arguments."""
-    if dataclasses.is_dataclass(cls):
-        return {f.name: f.name if f.init else None for f in dataclasses.fields(cls)}
-    if attributes := getattr(cls, "__attrs_attrs__", None):
-        return {a.name: a.alias if a.init else None for a in attributes if a.init or a.eq}
-    return None
+def _stand_in(name: str, fields: tuple[str, ...]) -> Any:
+    cls: Any = namedtuple(name if name.isidentifier() else "Row", fields, rename=True, module="collections")
+    # No other interpreter can import this class, so it gets a plain tuple. A copy keeps the names.
+    cls.__reduce__ = lambda row: (tuple, (tuple(row),))
+    cls.__copy__, cls.__deepcopy__ = lambda row: row, lambda row, memo: cls._make(deepcopy(tuple(row), memo))
+    return cls
 
 
-def records(values: Column) -> Simplified:
-    cls: Any = type(values[0])
-    names = field_names(cls) or {}
-    fields = [{name: getattr(value, name) for name in names if hasattr(value, name)} for value in values]
-    return Simplified(fields, ["record", *classes.name_of(values[0]), getattr(cls, "__version__", 0)])
+def _restore_named_tuples(scope: Scope, *cls: Any) -> Rebuild:
+    make = _named_tuple_maker(scope, *cls)
+    return lambda rows: list(map(make, map(dict.values, rows)))
 
 
-def _restore_records(values: Column, module: str, name: str, version: int) -> Column:
-    cls = classes.allowed(module, name)
-    if version > getattr(cls, "__version__", 0):
-        raise TypeError(f"This XCom holds version {version} of {module}.{name}, which is newer than the class.")
-    arguments = field_names(cls) or {}
-
-    def build(fields: dict[str, Any]) -> Any:
-        record = cls(**{argument: fields[f] for f in fields if (argument := arguments.get(f, f))})
-        # A converter or __post_init__ has already had its effect on the stored fields.
-        for field, value in fields.items():
-            object.__setattr__(record, field, value)
-        return record
-
-    return list(map(build, values))
-
-
-def models(values: Column) -> Simplified:
-    cls: Any = type(values[0])
-    dumps = [_model_data(value.model_dump(by_alias=True, round_trip=True, warnings=False)) for value in values]
-    for value, dump in zip(values, dumps, strict=True):
-        if not _rebuilds(value, cls.model_validate, dump, state=_unseen):
-            raise Refusal(
-                value,
-                f"is a {cls.__name__} that differs after model_dump and model_validate."
-                " Look for secret, excluded, private or subclassed fields, or push its model_dump().",
-            )
-    return Simplified(dumps, ["model", *classes.name_of(values[0])])
-
-
-def _unseen(value: Any) -> Any:
-    """Return what neither ``==`` nor ``repr`` is sure to tell of a model: types, and hidden values."""
-    if isinstance(value, sys.modules["pydantic"].BaseModel):
-        shown = {name for name, _ in value.__repr_args__()}
-        fields = [_unseen(item) if name in shown else item for name, item in value]
-        return type(value), value.__pydantic_private__, fields
-    if isinstance(value, dict | list | tuple):
-        return type(value), list(map(_unseen, value.items() if isinstance(value, dict) else value))
-    return value if hasattr(value, "get_secret_value") else type(value)
-
-
-_MODEL_LEAVES = {type(None), bool, int, float, str, bytes, Decimal, datetime, date, time, timedelta, UUID}
-
-
-def _model_data(value: Any) -> Any:
-    """Keep the types that SQL knows. Validation rebuilds the rest from their JSON form."""
-    cls: Any = type(value)
-    if cls in _MODEL_LEAVES or cls.__module__ in ("pendulum.datetime", "pendulum.date"):
-        return value
-    if cls is dict:
-        return {_model_data(key): _model_data(item) for key, item in value.items()}
-    if cls in (list, tuple, set, frozenset):
-        return cls(map(_model_data, value))
-    from pydantic_core import to_jsonable_python
-
-    return to_jsonable_python(value, serialize_unknown=True)
-
-
-def by_airflow(values: Column) -> Simplified:
+@collector_resumed()
+def _by_airflow(values: Column, _: Trial) -> Simplified:
     rows = []
     for value in values:
         try:
             rows.append(compat.serde().serialize(value))
         except (TypeError, AttributeError) as error:
-            raise Refusal(
-                value,
-                f"is a {classes.class_path(type(value))}, which cannot be stored. Convert it to a built-in"
-                " type, a dataclass, or a class with serialize() and deserialize().",
-            ) from error
-    return Simplified(rows, ["airflow"])
+            raise refusal.of_unknown_type(value) from error
+    return Simplified(rows, ("airflow",))
 
 
 def as_airflow_keeps(value: Any) -> Column | None:
     """Return what Airflow would store of an object that it rebuilds exactly, or None if it would not."""
     cls: Any = type(value)
-    simplify = simplifier_for(cls)
-    if classes.loaded(cls.__module__, cls.__qualname__) is None or "." in cls.__qualname__:
+    simplify, (module, name) = simplifier_for(cls), classes.name_of(cls)
+    if module is None or "." in name:
         return None
-    if simplify is models and compat.SERIALIZES_MODELS:
-        with suppress(ValueError):
-            dump = value.model_dump(mode="json", warnings=False)
-            return [dump] if _rebuilds(value, cls.model_validate, dump, state=_unseen) and _are_flat(value) else None
-    # Airflow encodes the objects within this data only if it is a dict.
-    if simplify is _self_serializing and (type(data := value.serialize()) is dict or _is_flat(data)):
-        return [data]
-    if simplify is records:
-        arguments = field_names(cls) or {}
-        fields = {name: getattr(value, name, None) for name in arguments}
-        # Airflow flattens nested dataclasses to dicts, and rebuilds through the constructor alone.
-        if _are_flat(fields.items()) and _rebuilds(value, lambda f: cls(**f), fields, state=repr):
-            return [fields]
+    if simplify is _self_serializing:
+        # Airflow encodes the objects within this data only if it is a dict.
+        return [data] if type(data := value.serialize()) is dict or _is_flat(data) else None
+    if simplify is models.models and compat.SERIALIZES_MODELS and all(_is_flat(item) for _, item in value):
+        return None if (dump := models.dump_if_all_there_is(value)) is None else [dump]
+    if simplify is records.records and not hasattr(cls, "serialize"):
+        # Airflow flattens nested dataclasses to dicts.
+        fields = records.fields_if_all_there_is(value)
+        return [fields] if fields is not None and all(map(_is_flat, fields.values())) else None
     return None
-
-
-def _are_flat(fields: Iterable[tuple[str, Any]]) -> bool:
-    return all(_is_flat(value) for _, value in fields)
 
 
 def _is_flat(value: Any) -> bool:
@@ -264,42 +250,26 @@ def _is_flat(value: Any) -> bool:
     return set(map(type, items)) <= {type(None), bool, int, float, str}
 
 
-def _builder(find: Callable[..., Callable[[Any], Any]]) -> Callable[..., Column]:
-    return lambda values, *arguments: list(map(find(*arguments), values))
-
-
-def _builtin(name: str) -> Any:
-    return {base.__name__: base for base in _BASES}[name]
-
-
-def _named_tuple(module: str | None, name: str, fields: list[str]) -> Any:
-    cls: Any = classes.subclass_of(tuple, module, name) if module else _stand_in(name, tuple(fields))
-    return cls._make
-
-
-@cache
-def _stand_in(name: str, fields: tuple[str, ...]) -> Any:
-    return namedtuple(name, fields, rename=True, module="collections")
-
-
-def _numpy_scalar(name: str) -> Any:
-    import numpy
-
-    return numpy.dtype(name).type
-
-
-RESTORE: dict[str, Callable[..., Column]] = {
-    "collection": _builder(_builtin),
-    "defaultdict": lambda values, factory: [defaultdict(_FACTORIES[factory], value) for value in values],
-    "integer keys": lambda values: [dict(zip(map(int, d), d.values(), strict=True)) for d in values],
-    "pairs": _builder(lambda: dict),
-    "enum": _builder(lambda module, name: classes.subclass_of(Enum, module, name)),
-    "numpy": _builder(_numpy_scalar),
-    "namedtuple": _builder(_named_tuple),
-    "named tuple": lambda values, *cls: list(map(_named_tuple(*cls), map(dict.values, values))),
-    "subclass": _builder(lambda base, module, name: classes.subclass_of(_builtin(base), module, name)),
-    "record": _restore_records,
+RESTORE: dict[str, Callable[..., Rebuild]] = {
+    "collection": lambda _, name: each(records.builtin(name)),
+    "integer keys": lambda _: each(lambda d: dict(zip(map(int, d), d.values(), strict=True))),
+    "pairs": lambda _: each(dict),
+    "defaultdict": lambda _, factory: each(partial(defaultdict, _FACTORIES[factory])),
+    "defaultdict of": _restore_default_dicts,
+    "text": lambda _, short_name: each(_library_class(short_name)),
+    "arguments": _restore_from_arguments,
+    "enum": _restore_enums,
+    "numpy": lambda _, name: each(import_module("numpy").dtype(name).type),
+    "arrays": lambda _, *arguments: lambda lists: arrays.restore(lists, *arguments),
+    "named tuple": _restore_named_tuples,
+    "items": records.restore_items,
+    "items and attributes": records.restore_items_and_attributes,
+    "subclass": records.restore_by_constructor,
+    "record": records.restore_records,
+    "model state": models.restore,
     "serialized": _restore_serialized,
-    "model": _builder(lambda module, name: classes.allowed(module, name).model_validate),
-    "airflow": _builder(lambda: compat.serde().deserialize),
+    "airflow": lambda _: collector_resumed()(each(rebuilding.rebuilt)),
+    # Only format version 1 has these.
+    "namedtuple": lambda *arguments: each(_named_tuple_maker(*arguments)),
+    "model": lambda _, *name: collector_resumed()(each(classes.allowed(*name).model_validate)),
 }

@@ -3,32 +3,37 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 from airflow.providers.common.io_xcom.exact import columns, library_scalars, objects, scalars
-from airflow.providers.common.io_xcom.exact.columns import Column, Plan
+from airflow.providers.common.io_xcom.exact.classes import Scope
+from airflow.providers.common.io_xcom.exact.collector import collector_resumed
+from airflow.providers.common.io_xcom.exact.columns import Column
+from airflow.providers.common.io_xcom.exact.plans import Chunk, PartReference, Plan, Step
 
-# Reads a nested value from its own file, given its reference.
-Detach = Callable[[dict[str, Any]], Any]
+# Reads a nested value from its own file.
+Detach = Callable[[PartReference], Any]
 
 
+@dataclass(frozen=True)
 class Restoring:
-    """With ``raw_floats``, the decoder has left float literals as text, because some are decimals."""
-
-    def __init__(self, detach: Detach, *, raw_floats: bool) -> None:
-        self._detach, self._raw_floats = detach, raw_floats
+    detach: Detach
+    raw_floats: bool
+    """Whether the decoder has left float literals as text, because some are decimals."""
+    scope: Scope = field(default_factory=Scope)
 
     def column(self, values: Column, plan: Plan) -> Column:
         """Return the restored column: the same list when its values could be mended in place."""
         if plan is None:
             return values
-        step, *arguments = plan
+        step = plan[0]
         restore = scalars.RESTORE.get(step) or library_scalars.RESTORE.get(step) or getattr(self, f"_{step}")
-        return restore(values, *arguments)
+        return restore(values, *plan[1:])
 
     def _plain(self, values: Column) -> Column:
-        return scalars.restore_plain(values) if self._raw_floats else values
+        return scalars.restore_plain(values) if self.raw_floats else values
 
     def _nullable(self, values: Column, plan: Plan) -> Column:
         present = columns.without_none(values)
@@ -46,23 +51,22 @@ class Restoring:
         restored = self.column(children, plan)
         return containers if restored is children else columns.with_children(containers, dicts, lists, restored)
 
-    def _chunks(self, values: Column, counts_and_plans: list[list[Any]]) -> Column:
-        result, start = values, 0
-        for count, plan in counts_and_plans:
-            chunk = values[start : start + count]
-            if (restored := self.column(chunk, plan)) is not chunk:
-                result = values.copy() if result is values else result
-                result[start : start + count] = restored
-            start += count
-        return result
+    def _chunks(self, values: Column, chunks: list[Chunk]) -> Column:
+        return columns.spliced(values, ((count, partial(self.column, plan=plan)) for count, plan in chunks))
 
     def _groups(self, values: Column, marks: str, plans: list[Plan]) -> Column:
         groups = columns.group(marks, values)
         restored = {m: self.column(group, plan) for (m, group), plan in zip(groups.items(), plans, strict=True)}
         return columns.ungroup(marks, restored)
 
-    def _object(self, values: Column, step: list[Any], plan: Plan) -> Column:
-        return objects.RESTORE[step[0]](self.column(values, plan), *step[1:])
+    def _object(self, values: Column, step: Step, plan: Plan) -> Column:
+        # The class is found first, since it decides which others may be built within it.
+        scope = replace(self.scope, has_plain_data=False)
+        rebuild = objects.RESTORE[step[0]](scope, *step[1:])
+        restored = rebuild(replace(self, scope=scope).column(values, plan))
+        self.scope.has_plain_data |= scope.has_plain_data
+        return restored
 
-    def _parts(self, _paths: Column, references: list[dict[str, Any]]) -> Column:
-        return list(map(self._detach, references))
+    @collector_resumed()
+    def _parts(self, _paths: Column, references: list[PartReference], _places: object = None) -> Column:
+        return list(map(self.detach, references))

@@ -15,7 +15,8 @@ from uuid import UUID
 import msgspec
 
 from airflow.providers.common.io_xcom.exact import shapes, zones
-from airflow.providers.common.io_xcom.exact.columns import PLAIN, Column, Plan
+from airflow.providers.common.io_xcom.exact.columns import Column
+from airflow.providers.common.io_xcom.exact.plans import PLAIN, Plan
 from airflow.providers.common.io_xcom.exact.refusal import Refusal
 from airflow.providers.common.io_xcom.exact.shapes import Shape
 
@@ -76,7 +77,7 @@ def lower_floats(values: Column) -> Lowered:
         return Lowered(values, PLAIN, shapes.DOUBLE)
     # JSON has no literal for these. DuckDB and Spark read these spellings as doubles.
     words, inf = {math.inf: "Infinity", -math.inf: "-Infinity"}, math.inf
-    return Lowered([v if -inf < v < inf else words.get(v, "NaN") for v in values], ["float"], shapes.DOUBLE)
+    return Lowered([v if -inf < v < inf else words.get(v, "NaN") for v in values], ("float",), shapes.DOUBLE)
 
 
 def lower_decimals(values: Column) -> Lowered:
@@ -91,11 +92,11 @@ def lower_decimals(values: Column) -> Lowered:
         literals = list(map(_decimal_literal, values))
     else:
         literals = values if all(values) else list(map(_keep_sign_of_zero, values))
-    return Lowered(literals, ["decimal"], shapes.decimal(whole_digits, -exponent))
+    return Lowered(literals, ("decimal",), shapes.decimal(whole_digits, -exponent))
 
 
 def lower_mixed_decimals(values: Column) -> Lowered:
-    return Lowered(list(map(_decimal_literal, values)), ["decimal"], shapes.MIXED)
+    return Lowered(list(map(_decimal_literal, values)), ("decimal",), shapes.MIXED)
 
 
 def _decimal_literal(value: Decimal) -> Any:
@@ -124,7 +125,7 @@ def lower_datetimes(values: Column) -> Lowered | Split:
         native = not any(offset and offset % timedelta(minutes=1) for offset in set(map(datetime.utcoffset, values)))
     return Lowered(
         values if native else list(map(datetime.isoformat, values)),
-        ["datetime", zone, fold],
+        ("datetime", zone, fold),
         "timestamp" if zone == zones.NAIVE else "timestamptz",
     )
 
@@ -137,7 +138,7 @@ def lower_times(values: Column) -> Lowered | Split:
     if zone != zones.NAIVE and (undated := [value for value in values if value.utcoffset() is None]):
         raise Refusal(undated[0], "is a time of day in a zone whose offset depends on the date. Use a datetime.")
     shape = "time" if zone == zones.NAIVE else shapes.STRING
-    return Lowered(list(map(time.isoformat, values)), ["time", fold], shape)
+    return Lowered(list(map(time.isoformat, values)), ("time", fold), shape)
 
 
 def interval_text(value: timedelta) -> str:
@@ -153,7 +154,7 @@ def lower_checked_text(values: Column) -> Lowered:
     if not is_broken_text(values[0]):
         return Lowered(values, None, shapes.STRING)
     spelled = [value.replace("\\", "\\\\").encode("utf-8", "backslashreplace").decode() for value in values]
-    return Lowered(spelled, ["broken text"], shapes.STRING)
+    return Lowered(spelled, ("broken text",), shapes.STRING)
 
 
 def _broken_text(spelled: str) -> str:
@@ -165,7 +166,7 @@ def is_broken_text(text: str) -> bool:
 
 
 def _as(step: str, shape: Shape, convert: Callable[[Any], Any] | None = None) -> Callable[[Column], Lowered]:
-    return lambda values: Lowered(list(map(convert, values)) if convert else values, [step], shape)
+    return lambda values: Lowered(list(map(convert, values)) if convert else values, (step,), shape)
 
 
 def _plain(shape: Shape) -> Callable[[Column], Lowered]:

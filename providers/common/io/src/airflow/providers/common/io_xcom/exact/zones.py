@@ -60,7 +60,12 @@ def _dateutil_label(zone: Any) -> Label | None:
     if type(zone) is tz.tzoffset:
         return ("dateutil fixed", zone.utcoffset(None) // _MICROSECOND, zone.tzname(None))
     name = getattr(zone, "_filename", "").rpartition("zoneinfo/")[2]
-    return ("dateutil", name) if name[:1].isalpha() and tz.gettz(name) == zone else None
+    return ("dateutil", name) if _is_zone_name(name) and tz.gettz(name) == zone else None
+
+
+def _is_zone_name(name: str) -> bool:
+    """dateutil would also open a path."""
+    return name[:1].isalpha() and ".." not in name
 
 
 def zone_for(label: Label) -> tzinfo:
@@ -76,7 +81,7 @@ def zone_for(label: Label) -> tzinfo:
             zone = import_module("dateutil.tz").tzutc()
         case ("dateutil fixed", offset, name):
             zone = import_module("dateutil.tz").tzoffset(name, offset * _MICROSECOND)
-        case ("dateutil", name):
+        case ("dateutil", name) if _is_zone_name(name):
             zone = import_module("dateutil.tz").gettz(name) or ZoneInfo(name)
         case ("pendulum", key):
             zone = import_module("pendulum").Timezone(key)
