@@ -18,7 +18,8 @@ def first(path):
 
 
 def total(table):
-    return duckdb.sql(f"SELECT sum(n) FROM {table}").fetchall()[0][0]
+    with duckdb.connect(config={"autoinstall_known_extensions": False}) as duck:
+        return duck.sql(f"SELECT sum(n) FROM {table}").fetchall()[0][0]
 
 
 @task
@@ -76,6 +77,10 @@ with DAG("lookups"):
         attempt("table uneven", lambda: total(io.xcom_table(ti, "uneven")))
         attempt("table gaps", lambda: total(io.xcom_table(ti, "gaps", skip_missing=True)))
         attempt("table nothing", lambda: total(io.xcom_table(ti, "nothing", columns={"n": "INT"})))
+        attempt("table prior", lambda: total(io.xcom_table(ti, "mapped", include_prior_dates=True)))
+        first_run = {"include_prior_dates": True, "columns": {"n": "INT"}}
+        attempt("table first run", lambda: total(io.xcom_table(ti, "look", skip_missing=True, **first_run)))
+        attempt("no earlier run", lambda: io.xcom_table(ti, "look", **first_run))
         attempt("url", lambda: io.xcom_url(ti, "single"))
 
     [single, mapped, lone, uneven, gaps, nothing, grouped, yields(), regions] >> look()

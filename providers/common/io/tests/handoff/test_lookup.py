@@ -26,6 +26,10 @@ def test_table_covers_all_indexes(seen):
     assert [seen[f"table {name}"] for name in ("uneven", "gaps", "nothing")] == [200.5, 800, None]
 
 
+def test_prior_dates_include_this_run_and_a_first_run_sees_no_rows(seen):
+    assert [seen["table prior"], seen["table first run"]] == [600, None]
+
+
 def test_mapped_group_finds_the_sibling_and_an_unmapped_producer(seen):
     assert [seen["sibling 0"], seen["sibling 1"], seen["one index"]] == [[10, 7, 10], [20, 7, 20], 2]
 
@@ -39,7 +43,8 @@ def test_mapped_group_finds_the_sibling_and_an_unmapped_producer(seen):
         ("path orders", "LookupError", "full id: 'eu.orders'"),
         ("path yields", "LookupError", "'return rows()'"),
         ("other dag", "LookupError", "Dag 'elsewhere'"),
-        ("url", "ValueError", "cannot sign URLs"),
+        ("no earlier run", "LookupError", "skip_missing=True"),
+        ("url", "ValueError", "has no signed URL"),
     ],
 )
 def test_each_mistake_has_its_own_message(seen, name, kind, hint):
