@@ -15,7 +15,10 @@ IDS = {"dag_id": "dag", "run_id": "run", "task_id": "task", "key": "return_value
 
 def push(value, **ids):
     """Return the row, as it would come back from the database."""
-    return json.loads(json.dumps(Backend.serialize_value(value, **IDS | ids), allow_nan=False))
+    row = Backend.serialize_value(value, **IDS | ids)
+    stored = json.loads(json.dumps(row, allow_nan=False))
+    assert stored == row, "Airflow's API takes nothing but JSON's own types"
+    return stored
 
 
 def pull(row):

@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from airflow.providers.common.io_xcom.client import Client
     from airflow.providers.common.io_xcom.handoff.table_arg import as_table
     from airflow.providers.common.io_xcom.tables.databases.fetching import fetch_table
 
@@ -14,10 +15,11 @@ if TYPE_CHECKING:
     from airflow.providers.common.io_xcom.tasks.resume import resumable
     from airflow.providers.common.io_xcom.tasks.storing import store_as, store_file
 
-__all__ = ["Format", "as_path", "as_table", "fetch_table", "resumable", "store_as", "store_file"]
+__all__ = ["Client", "Format", "as_path", "as_table", "fetch_table", "resumable", "store_as", "store_file"]
 
 # Airflow imports this package in every process, so these load on use.
 _MODULES = {
+    "Client": "client",
     "Format": "formats.custom",
     "as_path": "handoff.path_arg",
     "as_table": "handoff.table_arg",

@@ -59,10 +59,6 @@ def get_connection(conn_id: str) -> Any:
     return _module((3, 1), "airflow.sdk.bases.hook", "airflow.hooks.base").BaseHook.get_connection(conn_id)
 
 
-def is_on_allow_list(class_path: str) -> bool:
-    return bool(serde()._match(class_path) or class_path in serde()._extra_allowed)
-
-
 def reads_loop_from_outside(producer: Any, consumer: Any) -> bool:
     if AIRFLOW_VERSION < (3, 4):
         return False

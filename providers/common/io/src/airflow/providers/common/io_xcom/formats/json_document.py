@@ -12,7 +12,7 @@ from airflow.providers.common.io_xcom.compat.rebuilding import rebuilt
 from airflow.providers.common.io_xcom.exact import codec
 from airflow.providers.common.io_xcom.exact.codec import Encoding
 from airflow.providers.common.io_xcom.exact.collector import collector_paused
-from airflow.providers.common.io_xcom.exact.lowering import Attach
+from airflow.providers.common.io_xcom.exact.parts import Attach
 from airflow.providers.common.io_xcom.formats.base import Format, Source, Written
 
 

@@ -10,7 +10,7 @@ from airflow.providers.common.io_xcom.errors import UnstorableValueError
 from airflow.providers.common.io_xcom.exact import codec
 from airflow.providers.common.io_xcom.exact.collector import collector_paused
 from airflow.providers.common.io_xcom.exact.columns import items_of
-from airflow.providers.common.io_xcom.exact.lowering import Attach
+from airflow.providers.common.io_xcom.exact.parts import Attach
 from airflow.providers.common.io_xcom.formats.base import Format, Source, Written
 from airflow.providers.common.io_xcom.formats.json_document import write_pieces
 from airflow.providers.common.io_xcom.formats.record_stream import RecordStream

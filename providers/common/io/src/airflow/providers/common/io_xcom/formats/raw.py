@@ -6,7 +6,7 @@ import shutil
 from dataclasses import replace
 from typing import BinaryIO
 
-from airflow.providers.common.io_xcom.exact.lowering import Attach
+from airflow.providers.common.io_xcom.exact.parts import Attach
 from airflow.providers.common.io_xcom.formats.base import Format, Written
 
 COPY_BYTES = 2**20

@@ -114,7 +114,8 @@ class Writer:
     def folder(self, contents: Iterable[tuple[str, Opener]], role: str | None = None) -> Reference:
         """Copy files, by their relative names, below one new folder."""
         location = self._new_location(FOLDER_EXTENSION, role)
-        listed: list[list[Any]] = [[name, *self._copied(opener, location.child(name))] for name, opener in contents]
+        copied = ((name, self._copied(opener, location.child(name))) for name, opener in contents)
+        listed: list[list[Any]] = [[name, file.size, file.checksum, list(file.blocks)] for name, file in copied]
         if not listed and location.scheme == "file":
             os.makedirs(location.path)
         whole = files.Fingerprint(sum(entry[1] for entry in listed), crc32(ascii(listed).encode()))
