@@ -28,6 +28,7 @@ def test_usual_spellings_of_a_folder_work(folder, spelling):
         ({"threshold": "1 MB"}, "threshold is '1 MB'.*whole number of bytes"),
         ({"path": "bucket/xcom"}, "path is 'bucket/xcom'.*s3://conn_id@bucket"),
         ({"path": "file://tmp/xcom"}, "three slashes"),
+        ({"path": "adl://conn@lake/xcom"}, "retired adl://.*abfs://conn_id@container"),
         ({"path": "s3://"}, "must be a URL"),
         ({"path": ""}, "Set .common.io. xcom_objectstorage_path"),
     ],

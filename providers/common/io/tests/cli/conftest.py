@@ -15,7 +15,9 @@ import pytest
 from airflow import settings as airflow_settings
 from airflow.providers.common.io_xcom.cli.__main__ import parser
 from airflow.providers.common.io_xcom.compat import conf
+from airflow.providers.common.io_xcom.settings import Location
 from support.backend import Folder, push
+from support.stores import any_store, azure, azure_server, bucket, gcs, gcs_server, sftp, sftp_server  # noqa: F401
 
 MONTH = 30 * 86400
 
@@ -75,7 +77,7 @@ class Site:
         return push(value, **{"dag_id": "inventory", "run_id": self.run_id, "task_id": task_id} | ids)
 
     def write(self, name, data=b"[1]"):
-        url = f"{self.store.base.replace('store@', '')}/{name}"
+        url = Location.parse(self.store.base).child(name).url
         self.store.write(url, data)
         return url
 
@@ -113,9 +115,9 @@ def open_site(inventory, tmp_path, monkeypatch, capsys):
         root = inventory.path / "xcom"
         for file in inventory.files():
             site.write(str(file.relative_to(root)), file.read_bytes())
-        if isinstance(store, Folder):
+        if type(store) is Folder:
             site.age_files()
-        moved = store.base.replace("store@", "")
+        moved = Location.parse(store.base).url
         site.sql(f"UPDATE {site.table} SET value = replace(value, ?, ?)", f"file://{root}", moved)
         return site
 

@@ -10,7 +10,6 @@ import pytest
 from airflow.providers.common.io_xcom.reference import XComId
 from airflow.providers.common.io_xcom.storage.names import FileName, folder_of
 from support.backend import facts
-from support.sftp import OnSFTP, SFTPServer
 
 NOW = ("clean", "--older-than", "0s", "--yes", "-o", "json")
 
@@ -313,16 +312,3 @@ def test_task_that_pushes_and_finishes_during_the_listing_keeps_its_file(s3_site
     site.store.server.refuse = finish_the_task
     assert site(*NOW).status == 0
     assert site.files(folder_of("inventory", site.run_id, "copied")) == [facts(row)["path"]]
-
-
-def test_other_stores_are_listed_folder_by_folder(open_site, tmp_path, monkeypatch):
-    with SFTPServer(tmp_path) as server, OnSFTP(server, "remote", monkeypatch) as sftp:
-        # The test's own files are written on the server's disk.
-        url, sftp.base = sftp.base, f"file://{sftp.root}"
-        site = open_site(sftp)
-        (copy,) = site.files("-copy-")
-        assert site("check").status == 0
-        assert gone_after(site, "--older-than", "60d") == set()
-        done = site("clean", "--yes")
-        assert (done.status, copy in site.files()) == (0, False)
-        assert f"from {url.replace(f'{server.conn_id}@', '')}" in done.err

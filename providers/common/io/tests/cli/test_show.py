@@ -31,7 +31,7 @@ def test_stock_file_and_value_that_is_no_table(site):
     site.add_row(site.write(f"d/r/t/{uuid.uuid4()}", b"[1, 2]"), "stock")
     shown = site("show", "inventory", "copied", "-k", "stock", "-o", "json").json
     assert (shown["preview"]["rows"], shown["xcom_table"]) == ([["1"], ["2"]], None)
-    assert "is no table" in shown["why_no_table"]
+    assert "reads a copy" in shown["why_no_table"]
 
 
 def test_index_and_attempt_can_be_chosen(site):
@@ -74,10 +74,3 @@ def test_only_the_start_of_a_large_file_is_read(s3_site):
     assert len(s3_site("show", "inventory", "copied", "-k", "large", "-o", "json").json["preview"]["rows"]) == 10
     ranges = [request.headers["Range"] for request in s3_site.store.server.requests if request.method == "GET"]
     assert max(int(text.rpartition("-")[2]) for text in ranges) < facts(row)["size"] / 10
-
-
-def test_large_object_of_the_stock_backend_is_not_read_for_its_query(site):
-    for key, length in (("short", 10), ("long", 5 * 2**20)):
-        site.add_row(site.write(f"d/r/t/{uuid.uuid4()}", b'{"a": "%s"}' % (b"x" * length)), key)
-        shown = site("show", "inventory", "copied", "-k", key, "-o", "json").json
-        assert (shown["preview"]["columns"], shown["xcom_table"] is None) == (["a"], key == "long")

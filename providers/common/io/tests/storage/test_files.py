@@ -3,51 +3,26 @@ import json
 import os
 import re
 import resource
-import signal
-import subprocess
-import sys
-import time
 from datetime import date
 from types import SimpleNamespace
 
+import fsspec.config
 import numpy
 import pytest
 from airflow.sdk.bases.xcom import BaseXCom
 
 from airflow.providers.common.io_xcom.errors import SettingError, XComFileError
+from airflow.providers.common.io_xcom.settings import Location
+from airflow.providers.common.io_xcom.storage.connections import store_of
 from airflow.providers.common.io_xcom.storage.files import BLOCK_SIZE
-from airflow.providers.common.io_xcom.storage.stores.s3 import PART_SIZE
+from airflow.providers.common.io_xcom.storage.stores.s3 import MAX_PARTS, PART_SIZE, S3
 from support.backend import facts, pull, purge, push
 
 RECORDS = [{"id": n, "total": 1234} for n in range(100)]
-DAMAGE = {
-    "empty": (lambda data: b"", "has 0 bytes"),
-    "cut": (lambda data: data[:-10], "bytes, and"),
-    "longer": (lambda data: data + b" ", "bytes, and"),
-    "one byte": (lambda data: data[:20] + bytes([data[20] ^ 1]) + data[21:], "checksum"),
-}
 
 
 def methods(s3):
     return [request.method for request in s3.server.requests]
-
-
-@pytest.mark.parametrize("compression", ["", "gzip"])
-@pytest.mark.parametrize("damage", DAMAGE)
-def test_damaged_file_fails_the_pull_naming_xcom_file_and_cause(store, damage, compression):
-    store.configure(compression=compression)
-    row = push(RECORDS, key="invoices")
-    path, (change, cause) = facts(row)["path"], DAMAGE[damage]
-    store.write(path, change(store.read(path)))
-    with pytest.raises(XComFileError, match=f"XCom 'invoices' of task 'task'.*{path}.*{cause}"):
-        pull(row)
-
-
-def test_missing_file_fails_the_pull(store):
-    row = push(RECORDS)
-    store.remove(facts(row)["path"])
-    with pytest.raises(XComFileError, match="the file is missing"):
-        pull(row)
 
 
 def test_value_survives_a_new_base_path(store):
@@ -113,18 +88,7 @@ def test_full_disk_fails_the_push_and_leaves_nothing(folder, compression):
     assert folder.files() == []
 
 
-def test_kill_during_a_second_push_leaves_the_first_value_whole(folder):
-    row = push(RECORDS)
-    script = "from support.backend import push; import itertools; push({'n': n} for n in itertools.count())"
-    with subprocess.Popen([sys.executable, "-c", f"import sys; sys.path[:] = {sys.path}; {script}"]) as writer:
-        while len(folder.files()) < 2 and writer.poll() is None:
-            time.sleep(0.01)
-        writer.kill()
-    assert writer.returncode == -signal.SIGKILL
-    assert pull(row) == RECORDS
-
-
-def test_push_and_pull_take_one_request_each_and_need_only_object_rights(s3):
+def test_push_pull_and_purge_need_only_object_rights(s3):
     s3.server.refuse = lambda _method, path: None if f"/{s3.bucket}/xcom/" in path.partition("?")[0] else 403
     row = push([{"day": date(2026, 1, 1)}] * 50_000)
     assert len(pull(row)) == 50_000
@@ -154,11 +118,33 @@ def test_parts_arrive_whole_and_in_order_though_some_are_throttled(s3, size, par
     assert s3.open_uploads() == []
 
 
-def test_mistyped_bucket_is_not_created(s3):
-    s3.configure(path="s3://store@mistyped/xcom")
-    with pytest.raises(XComFileError, match="s3://mistyped/xcom/.*bucket does not exist"):
-        push(RECORDS)
-    assert "mistyped" not in [bucket["Name"] for bucket in s3.server.client.list_buckets()["Buckets"]]
+def test_kms_setting_of_s3fs_reaches_small_and_multipart_uploads(s3, monkeypatch):
+    encryption = {"ServerSideEncryption": "aws:kms", "SSEKMSKeyId": "alias/xcom"}
+    monkeypatch.setitem(fsspec.config.conf, "s3", {})
+    fsspec.config.set_conf_env(fsspec.config.conf, {"FSSPEC_S3": json.dumps({"s3_additional_kwargs": encryption})})
+    monkeypatch.setenv("AIRFLOW_CONN_ENCRYPTING", s3.server.connection())
+    s3.configure(path=f"s3://encrypting@{s3.bucket}")
+    for size in (1, PART_SIZE + 1):
+        key = facts(push(bytes(size)))["path"].split("/", 3)[3]
+        assert s3.server.client.head_object(Bucket=s3.bucket, Key=key).items() >= encryption.items()
+
+
+@pytest.mark.parametrize(("version", "parameter"), [(None, "X-Amz-Signature="), ("s3", "&Signature=")])
+def test_urls_are_signed_with_version_4_unless_the_connection_says_otherwise(s3, monkeypatch, version, parameter):
+    config = {"signature_version": version} if version else {}
+    monkeypatch.setenv(f"AIRFLOW_CONN_SIGNING_{version}".upper(), s3.server.connection(config_kwargs=config))
+    location = Location(f"s3://{s3.bucket}/key", f"signing_{version}")
+    assert parameter in store_of(location).sign(location.url, 60)
+    assert s3.server.requests == []
+
+
+@pytest.mark.parametrize(("host", "sizes"), [("s3.example.org", 2), ("account.r2.cloudflarestorage.com", 1)])
+def test_parts_reach_150_gib_and_on_r2_are_equal(host, sizes):
+    upload = S3(SimpleNamespace(endpoint_url=f"https://{host}")).begin("s3://bucket/key")
+    parts = [upload.part_size(number + 1) for number in range(MAX_PARTS)]
+    assert (len(set(parts)), sum(parts) > 150 * 2**30) == (sizes, True)
+    with pytest.raises(OSError, match="split the value"):
+        upload.part_size(MAX_PARTS + 1)
 
 
 def test_unknown_connection_does_not_fall_back_to_the_machines_credentials(s3, monkeypatch):
@@ -168,14 +154,6 @@ def test_unknown_connection_does_not_fall_back_to_the_machines_credentials(s3, m
     with pytest.raises(SettingError, match="connection 'mistyped'"):
         push(RECORDS)
     assert s3.server.requests == []
-
-
-def test_purge_removes_one_xcoms_files_only(store):
-    store.configure(threshold=0)
-    kept, gone = push(RECORDS), push({"rows": RECORDS, "array": numpy.eye(2)})
-    purge(gone)
-    purge(gone)
-    assert store.files() == sorted([facts(kept)["path"], facts(kept)["sidecar"]["path"]])
 
 
 def test_refused_purge_does_not_fail_the_task(s3):

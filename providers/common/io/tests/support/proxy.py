@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import select
 import socket
 import threading
 import time
@@ -131,6 +132,9 @@ class _Handler(BaseHTTPRequestHandler):
         return data
 
     def _forward(self, body: bytes) -> HTTPResponse:
+        # Some servers hang up on an idle connection.
+        if self._upstream.sock and select.select([self._upstream.sock], [], [], 0)[0]:
+            self._upstream.close()
         self._upstream.putrequest(self.command, self.path, skip_host=True, skip_accept_encoding=True)
         for name, value in self.headers.items():
             if name.lower() not in _HOP_BY_HOP:

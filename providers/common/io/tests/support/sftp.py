@@ -72,8 +72,21 @@ class OnSFTP(Folder):
 
     def __init__(self, server, folder, monkeypatch):
         super().__init__(server.root / folder, monkeypatch)
+        self._on_disk = f"file://{server.root}"
         self.base = f"sftp://{server.conn_id}@/{folder}"
         monkeypatch.setenv(f"AIRFLOW_CONN_{server.conn_id.upper()}", server.connection())
         # The client would offer the keys of whoever runs the tests.
         monkeypatch.setenv("HOME", str(server.root))
         monkeypatch.delenv("SSH_AUTH_SOCK", raising=False)
+
+    def files(self):
+        return [url.replace(self._on_disk, "sftp://") for url in super().files()]
+
+    def read(self, url):
+        return super().read(url.replace("sftp://", self._on_disk))
+
+    def write(self, url, data):
+        super().write(url.replace("sftp://", self._on_disk), data)
+
+    def remove(self, url):
+        super().remove(url.replace("sftp://", self._on_disk))

@@ -103,7 +103,9 @@ def _size(reference: Reference) -> int | None:
     in_store = reference.sidecar["holds"] if reference.sidecar else ()
     if reference.size is None or "parts" in in_store or ("parts" in reference.details and "notes" in in_store):
         return None
-    return reference.size + sum(part.size or 0 for part in parts_of(reference.details))
+    # Another XCom's files, as the items of multiple_outputs are, count there.
+    own_parts = (part for part in parts_of(reference.details) if part.token == reference.token)
+    return reference.size + sum(part.size or 0 for part in own_parts)
 
 
 def _totals(records: Iterator[Record], names: tuple[str, ...]) -> Iterator[Record]:

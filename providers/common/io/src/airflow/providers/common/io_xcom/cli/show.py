@@ -22,13 +22,10 @@ from airflow.providers.common.io_xcom.cli.output import (
 )
 from airflow.providers.common.io_xcom.cli.xcoms import XComRow
 from airflow.providers.common.io_xcom.preview import column_types, preview
-from airflow.providers.common.io_xcom.reference import Reference
 from airflow.providers.common.io_xcom.tables.table import table_expression
-from airflow.providers.common.io_xcom.values.source import FileSource
 
 _VALUE_CHARACTERS = 1000
 _CHOICES_NAMED = 10
-_MEASURED_BYTES = 4 * 2**20
 
 
 def run(arguments: Namespace) -> None:
@@ -41,7 +38,7 @@ def run(arguments: Namespace) -> None:
     facts["columns"] = None if types is None else [{"name": name, "type": kind} for name, kind in types]
     facts["preview"] = asdict(preview(reference, arguments.limit)) if reference else None
     facts["value"] = None if reference else _start_of(row.value())
-    facts["xcom_table"], facts["why_no_table"] = _table(row, reference)
+    facts["xcom_table"], facts["why_no_table"] = _table(row)
     if arguments.output in FOR_PROGRAMS:
         print_document(facts, arguments.output)
     else:
@@ -91,22 +88,12 @@ def _start_of(value: Any) -> str:
     return text if len(text) <= _VALUE_CHARACTERS else f"{text[:_VALUE_CHARACTERS]}…"
 
 
-def _table(row: XComRow, reference: Reference | None) -> tuple[str | None, str | None]:
+def _table(row: XComRow) -> tuple[str | None, str | None]:
     """Return the table expression, or why there is none."""
-    if reference and reference.reader == "stock" and _is_large_object(reference):
-        return None, "A query needs this object's length, which takes reading it all. Use xcom_table in a task."
     try:
         return table_expression([(row.xcom, row.value())]), None
     except (ValueError, TypeError, ImportError) as error:
         return None, str(error)
-
-
-def _is_large_object(reference: Reference) -> bool:
-    source = FileSource(reference)
-    if source.file.check_size() <= _MEASURED_BYTES:
-        return False
-    with source.open() as file:
-        return file.read(1) == b"{"
 
 
 def _print(row: XComRow, facts: Record, style: str) -> None:

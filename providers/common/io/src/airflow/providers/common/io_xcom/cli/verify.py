@@ -61,10 +61,11 @@ def _outcome(row: XComRow) -> str | XComFileError:
         if reference.checksum is None:
             _read_stock(source)
             return "stock"
-        for each in (source, *map(FileSource, parts_of(source.details()))):
-            with each.file.open() as file:
-                while file.read(_PIECE):
-                    pass
+        for each in (source, *map(source.part, parts_of(source.details()))):
+            for stored in each.files().values():
+                with stored.open() as file:
+                    while file.read(_PIECE):
+                        pass
     except XComFileError as error:
         return error
     return "whole"

@@ -19,7 +19,7 @@ T = TypeVar("T")
 
 
 def describe(error: BaseException) -> str:
-    return f"{type(error).__name__}: {str(error).rstrip('.')}"
+    return f"{type(error).__name__}: {' '.join(str(error).split()).rstrip('.')}"
 
 
 class StoredFile:

@@ -8,7 +8,7 @@ from datetime import datetime
 from http import HTTPStatus
 from typing import Any, cast
 
-from airflow.providers.common.io_xcom.storage.stores.base import Entry, FsspecFile, NewFile
+from airflow.providers.common.io_xcom.storage.stores.base import Entry, NewFile
 from airflow.providers.common.io_xcom.storage.stores.bucket import Bucket, UploadInParts
 
 
@@ -50,22 +50,22 @@ class _Upload(UploadInParts):
         super().__init__()
         self._fs, self._path = fs, path
         self._sender = ThreadPoolExecutor(1)
-        self._file: FsspecFile | None = None
+        self._file: Any = None
 
     def discard(self) -> None:
         super().discard()
         self._sender.shutdown(wait=False)
         if self._file:
-            self._file.discard()
+            # Or else its finalizer would finish the upload. Left open, it is no file, and expires after a week.
+            self._file.closed = True
 
     def _send_whole(self, body: bytearray) -> None:
         self._fs.pipe_file(self._path, bytes(body))
 
     def _send_part(self, number: int, body: bytearray) -> Future[Any]:
-        self._file = self._file or FsspecFile(self._fs.open(self._path, "wb", block_size=self.part_size(number)))
-        return self._sender.submit(self._file.write, memoryview(body))
+        self._file = self._file or self._fs.open(self._path, "wb", block_size=self.part_size(number))
+        return self._sender.submit(self._file.write, body)
 
     def _join(self, results: list[Any]) -> None:
-        assert self._file
         self._sender.shutdown()
-        self._file.commit()
+        self._file.close()

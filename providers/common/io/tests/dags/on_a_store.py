@@ -6,7 +6,7 @@ from airflow.providers.common.io_xcom.backend import XComObjectStorageBackend
 from airflow.providers.common.io_xcom.compat import get_connection
 from support.outcomes import record
 
-with DAG("on_sftp"):
+with DAG("on_a_store"):
 
     @task
     def produce():
