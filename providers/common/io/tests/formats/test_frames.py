@@ -217,11 +217,7 @@ def test_bytes_are_the_file_whatever_the_settings(store, value):
 @pytest.mark.parametrize(
     ("value", "message"),
     [
-        (pd.DataFrame({"ok": [1, 2], "bad": [1, "a"]}), "column 'bad'.*mixes int and str"),
         (pd.DataFrame({"bad": [object()]}), "column 'bad'.*object"),
-        (pd.DataFrame({"bad": [1j]}), "column 'bad'"),
-        (pd.DataFrame({"bad": pd.arrays.SparseArray([1])}), "column 'bad'"),
-        (pd.DataFrame([[1, 2]], columns=["bad", "bad"]), "column 'bad'.*twice"),
         (pl.DataFrame({"bad": pl.Series([object()], dtype=pl.Object)}), "column 'bad'"),
         (
             pa.table(
@@ -232,7 +228,7 @@ def test_bytes_are_the_file_whatever_the_settings(store, value):
             ),
             "column 'bad'",
         ),
-        (np.array([{}]), "pickle"),
+        (np.array([object()]), "builtins.object"),
         (np.ma.masked_array([1], [True]), "MaskedArray"),
     ],
 )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, BinaryIO
 
-from airflow.providers.common.io_xcom.exact.lowering import Attach
+from airflow.providers.common.io_xcom.exact.parts import Attach
 from airflow.providers.common.io_xcom.formats import duckdb_relation, parquet
 from airflow.providers.common.io_xcom.formats.base import Format, Source, Written, instance_of
 

@@ -1,181 +1,284 @@
-"""Python values in a Parquet column, and the little that must be noted to get them back exactly.
+"""Python values as a Parquet column, and the plan that gets them back exactly.
 
-A column has one type, so it loses which keys each dict had, each decimal's scale and each datetime's zone.
+A column has one type, so the plan has which keys each dict had, each decimal's scale and each datetime's zone.
+A column or nested field that no Parquet type holds becomes exact JSON, a text for each cell.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import date, datetime, time, timedelta
 from decimal import Context, Decimal
 from itertools import accumulate, repeat
+from operator import attrgetter, countOf, is_not
 from typing import Any
 from uuid import UUID
 
-from airflow.providers.common.io_xcom.exact import census, columns, shapes, zones
-from airflow.providers.common.io_xcom.exact.columns import Column, Plan
+from airflow.providers.common.io_xcom.errors import UnstorableValueError
+from airflow.providers.common.io_xcom.exact import arrays, census, codec, columns, shapes, zones
+from airflow.providers.common.io_xcom.exact.arrays import labelled
+from airflow.providers.common.io_xcom.exact.classes import short_name
+from airflow.providers.common.io_xcom.exact.columns import Column
 from airflow.providers.common.io_xcom.exact.refusal import Refusal
+from airflow.providers.common.io_xcom.exact.shapes import Shape
 from airflow.providers.common.io_xcom.formats import parquet
+from airflow.providers.common.io_xcom.formats.base import library
+from airflow.providers.common.io_xcom.formats.cells_restoring import Plan, restore
+
+# An Arrow array, and the plan that ``restore`` needs for it.
+Converted = tuple[Any, Plan]
 
 _MAX_DEPTH = 32
+# Nested dicts with more keys than this between them, of which each has few, are mappings and not structs.
+_MAX_SPARSE_FIELDS = 200
+_ODD_ROWS = "Parquet takes rows that are dicts with text keys; use 'jsonl'."
+
+
+class _Unfit(Exception):
+    """No Parquet type holds these values together with the earlier ones."""
 
 
 class Cells:
-    """Learns one column's type from all the batches that it is shown."""
+    """Converts one column, a batch at a time. Its type widens as it goes, and ``settle`` brings a batch up to date.
 
-    def __init__(self, name: str, depth: int = 0) -> None:
-        self._name, self._depth = name, depth
-        self._type: type | None = None
-        self._aware: bool | None = None
-        self._whole_digits = self._scale = self._lowest = self._highest = 0
+    The column with no name is that of whole rows. With ``is_whole``, there will be only one batch.
+    """
+
+    def __init__(self, name: str | None, *, is_whole: bool = False, parents: tuple[Cells, ...] = ()) -> None:
+        self._name, self._is_whole, self._parents = name, is_whole, parents
+        self._family: Any = None
+        self._scalar_type = parquet.pyarrow().null()
         self._children: dict[str, Cells] = {}
+        self._literals: Shape = shapes.NULL
+        self._first: Any = None
+        self._whole_digits = self._scale = self._lowest = self._highest = self._widest = 0
 
-    def note(self, values: Column, known_types: set[type] | None = None) -> Plan:
-        """Check a batch, and return the plan that ``restore`` needs for it."""
-        types = set(known_types or columns.types_of(values))
-        if type(None) in types:
-            types.remove(type(None))
-            values = columns.without_none(values)
-        if not values:
-            return None
-        types.add(self._type or type(values[0]))
-        if len(types) > 1:
-            raise self._refused(f"it mixes {' and '.join(sorted(cls.__name__ for cls in types))}")
-        self._type = types.pop()
-        if self._type not in _NOTE:
-            raise self._refused(f"it holds {self._type.__name__} values")
-        return _NOTE[self._type](self, values)
-
-    def to_arrow(self, values: Column) -> Any:
-        """Convert a batch, once all batches have been noted."""
-        pa, arrow_type = parquet.pyarrow(), self.arrow_type()
-        if not self._children or "extension<" not in str(arrow_type):
-            return pa.array(values, arrow_type)
-        # Arrow builds no UUID inside a struct or list, so assemble those here.
-        mask = pa.array([value is None for value in values], pa.bool_())
-        if self._type is list:
-            lists = [value or () for value in values]
-            offsets = pa.array(accumulate(map(len, lists), initial=0), pa.int32())
-            return pa.ListArray.from_arrays(offsets, self._children[""].to_arrow(columns.items_of(lists)), mask=mask)
-        fields = [child.to_arrow([(d or {}).get(name) for d in values]) for name, child in self._children.items()]
-        return pa.StructArray.from_arrays(fields, fields=list(arrow_type), mask=mask)
+    def convert(self, values: Column, known_types: set[type] | None = None) -> Converted:
+        pa, types = parquet.pyarrow(), known_types or columns.types_of(values)
+        kinds = types - {type(None)}
+        if self._name is None and (odd := types - {dict}):
+            raise UnstorableValueError(f"value has a {odd.pop().__name__} among its rows. {_ODD_ROWS}")
+        if not kinds:
+            return pa.nulls(len(values), self.arrow_type()), None
+        converters = {_CONVERTERS.get(cls) or _CONVERTERS.get(short_name(cls), Cells._json) for cls in kinds}
+        converter = converters.pop() if len(converters) == 1 and self._family != "json" else Cells._json
+        takes_nulls = kinds == types or converter in (Cells._plain, Cells._numbers)
+        try:
+            array, plan = converter(self, values if takes_nulls else columns.without_none(values), kinds)
+        except (_Unfit, Refusal, pa.ArrowInvalid, OverflowError, UnicodeEncodeError):
+            if self._name is None:
+                raise UnstorableValueError(f"value has odd keys, or over {shapes.MAX_FIELDS:,}. {_ODD_ROWS}") from None
+            self._family, self._children = "json", {}
+            array, plan = self._json(columns.without_none(values), kinds)
+        return array if len(array) == len(values) else _with_nulls(array, values), plan
 
     def arrow_type(self) -> Any:
         pa = parquet.pyarrow()
-        if self._type is dict:
-            if not self._children and self._depth:
-                raise self._refused("its dicts are all empty")
-            return pa.struct([(name, child.arrow_type()) for name, child in self._children.items()])
-        if self._type is list:
+        if self._family is list:
             return pa.list_(self._children[""].arrow_type())
-        if self._type is Decimal:
-            digits = self._whole_digits + self._scale
-            return pa.decimal128(18 if digits <= 18 else shapes.MAX_DECIMAL_DIGITS, self._scale)
-        if self._type is datetime:
-            return pa.timestamp("us", "UTC" if self._aware else None)
-        if self._type is int:
-            return pa.int64() if self._highest < 2**63 else pa.uint64()
-        if self._type is UUID:
-            return pa.uuid()
-        return pa.type_for_alias(_ALIASES[self._type])
+        if self._is_json:
+            return pa.json_()
+        if self._family is dict or self._name is None:
+            return pa.struct([(name, child.arrow_type()) for name, child in self._children.items()])
+        return self._scalar_type
 
-    def _refused(self, cause: str) -> Exception:
-        return parquet.refused(self._name, cause)
+    def settle(self, array: Any, plan: Plan) -> Converted:
+        """Give an earlier batch the type that the column has now."""
+        pa, kind = parquet.pyarrow(), self.arrow_type()
+        if array.type == kind:
+            return array, plan
+        if not (plan and plan[0] == "dicts" and pa.types.is_struct(kind)):
+            return self.convert(restore(array, plan))
+        _, plans, *layouts = plan
+        fields = {field.name: values for field, values in zip(array.type, array.flatten(), strict=True)}
+        settled = {
+            name: child.settle(fields.get(name, pa.nulls(len(array))), plans.get(name))
+            for name, child in self._children.items()
+        }
+        return _struct(settled, layouts, array.is_null() if array.null_count else None)
 
-    def _child(self, key: str, name: str) -> Cells:
+    def with_json_marked(self, described: dict[str, Shape]) -> dict[str, Shape]:
+        """Say, in the columns of the file, what the JSON texts of this one hold."""
+        for path, literals in self._json_fields(() if self._name is None else (self._name,)):
+            described = shapes.with_json_text(described, path, literals)
+        return described
+
+    @property
+    def _is_json(self) -> bool:
+        # Parquet has no struct without fields.
+        return self._family == "json" or (self._family is dict and not self._children and self._name is not None)
+
+    def _json_fields(self, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Shape]]:
+        if self._is_json:
+            yield path, self._literals
+        for name, child in self._children.items():
+            yield from child._json_fields(path if self._family is list else (*path, name))
+
+    def _become(self, family: Any, scalar_type: Any = None) -> None:
+        if self._family is not None and self._family != family:
+            raise _Unfit
+        self._family, self._scalar_type = family, scalar_type
+
+    def _as_type(self, values: Column, kind: Any) -> Any:
+        self._become(str(kind), kind)
+        return parquet.pyarrow().array(values, kind)
+
+    def _child(self, key: str) -> Cells:
         if key not in self._children:
-            if self._depth >= _MAX_DEPTH:
-                raise self._refused(f"it is nested more than {_MAX_DEPTH} levels deep")
-            if len(self._children) >= 10 * shapes.MAX_FIELDS:
-                raise self._refused(f"its dicts have more than {10 * shapes.MAX_FIELDS:,} different keys")
-            self._children[key] = Cells(name, self._depth + 1)
+            name = key if self._name is None else f"{self._name}.{key}" if key else self._name
+            self._children[key] = Cells(name, is_whole=self._is_whole, parents=(*self._parents, self))
         return self._children[key]
 
-    def _dicts(self, dicts: Column) -> Plan:
-        names, first = columns.items_of(dicts), list(dicts[0])
-        fields = census.same_fields(dicts) if names == first * len(dicts) else None
-        layouts = [tuple(first)] if fields else list(map(tuple, dicts))
-        if not fields and not columns.types_of(names) <= {str}:
-            raise self._refused("it has keys that are not text")
-        plans = {}
-        for name, field in (fields or columns.group(names, columns.values_of(dicts))).items():
-            if plan := self._child(name, f"{self._name}.{name}" if self._depth else name).note(field):
-                plans[name] = plan
-        return ["dicts", plans, *_labelled(layouts)]
+    def _open(self, family: type, containers: Column) -> None:
+        self._become(family)
+        # A container that turns up again inside itself would multiply at each level.
+        self._first = containers[0]
+        if len(self._parents) >= _MAX_DEPTH or any(parent._first is self._first for parent in self._parents):
+            raise _Unfit
 
-    def _lists(self, lists: Column) -> Plan:
-        plan = self._child("", self._name).note(columns.items_of(lists))
-        return plan and ["lists", plan]
+    def _json(self, values: Column, kinds: set[type]) -> Converted:
+        if kinds != {dict} or self._family is not dict or self._children or any(values):
+            self._family, self._children = "json", {}
+        pa, encoding = parquet.pyarrow(), codec.Encoding()
+        lines = b"".join(encoding.lines(values, lambda _: f"a cell of column {self._name!r}"))
+        self._literals = shapes.merge(self._literals, encoding.shape)
+        return pa.json_().wrap_array(pa.array(lines.split(b"\n")[:-1], pa.string())), ["json", encoding.notes]
 
-    def _integers(self, values: Column) -> Plan:
-        self._lowest, self._highest = min(self._lowest, min(values)), max(self._highest, max(values))
-        if self._lowest < -(2**63) or self._highest >= 2 ** (63 if self._lowest < 0 else 64):
-            raise self._refused("its integers need more than 64 bits")
-        return None
+    def _dicts(self, dicts: Column, kinds: set[type]) -> Converted:
+        self._open(dict, dicts)
+        keys, first = columns.items_of(dicts), list(dicts[0])
+        if not census.have_text_keys(dicts, len(keys)):
+            raise _Unfit
+        is_regular = keys == first * len(dicts)
+        layouts, places = ([tuple(first)], None) if is_regular else labelled(list(map(tuple, dicts)))
+        names = dict.fromkeys(columns.items_of([self._children, *layouts]))
+        self._widest = max(self._widest, *map(len, layouts))
+        limit = shapes.MAX_FIELDS if self._name is None else max(_MAX_SPARSE_FIELDS, 4 * self._widest)
+        if len(names) > min(limit, shapes.MAX_FIELDS) or "\0" in (joined := "".join(names)) or not _is_sound(joined):
+            raise _Unfit
+        if not names:
+            if self._name is None:
+                return parquet.pyarrow().array(dicts, self.arrow_type()), ["dicts", {}, layouts, None]
+            return self._json(dicts, kinds)
+        cells = columns.values_of(dicts) if is_regular else []
+        fields = {name: cells[position :: len(first)] for position, name in enumerate(first)} if is_regular else {}
+        converted = {
+            name: self._child(name).convert(fields.get(name) or list(map(dict.get, dicts, repeat(name))))
+            for name in names
+        }
+        return _struct(converted, [layouts, places])
 
-    def _text(self, values: Column) -> Plan:
+    def _lists(self, lists: Column, _kinds: set[type]) -> Converted:
+        self._open(list, lists)
+        items, plan = self._child("").convert(columns.items_of(lists))
+        return _list_of(items, lists), plan and ["lists", plan]
+
+    def _arrays(self, values: Column, kinds: set[type]) -> Converted:
+        _, layouts, places = arrays.step_for(values)
+        if any(shape == () for _, shape, _ in layouts):
+            raise _Unfit
+        if self._is_whole and not places and not any(layouts[0][1:]) and _is_native_number(values[0].dtype):
+            items = parquet.pyarrow().array(library("numpy", "numpy").concatenate(values))
+            return _list_of(items, values), ["arrays", None, layouts, None]
+        array, plan = self._lists(arrays.lower(values)[0], kinds)
+        return array, ["arrays", plan and plan[1], layouts, places]
+
+    def _plain(self, values: Column, kinds: set[type]) -> Converted:
+        if len(kinds) > 1:
+            raise _Unfit
+        pa, (cls,) = parquet.pyarrow(), kinds
+        kind = pa.uuid() if cls is UUID else pa.type_for_alias(_PLAIN_TYPES[cls])
+        if cls is UUID:
+            self._become(UUID, kind)
+            return kind.wrap_array(pa.array([value and value.bytes for value in values], kind.storage_type)), None
+        return self._as_type(values, kind), ["bytearrays"] if cls is bytearray else None
+
+    def _numbers(self, values: Column, kinds: set[type]) -> Converted:
+        pa, compute = parquet.pyarrow(), library("pyarrow.compute", "pyarrow")
+        if float not in kinds and self._scalar_type != pa.float64():
+            return self._integers(values), None
+        if max(self._highest, -self._lowest) > 2**53:
+            raise _Unfit
+        self._become(int, pa.float64())
+        # Arrow refuses an integer that a double would round.
+        array = pa.array(values, pa.float64())
+        if int not in kinds:
+            return array, None
+        types = list(map(type, columns.without_none(values) if array.null_count else values))
+        if compute.sum(compute.equal(compute.floor(array), array)).as_py() == countOf(types, int):
+            return array, ["integers", None]
+        return array, ["integers", columns.marks_for(types, (float, int))]
+
+    def _integers(self, values: Column) -> Any:
+        pa = parquet.pyarrow()
         try:
-            "".join(values).encode()
-        except UnicodeEncodeError:
-            raise self._refused("it has text with a lone surrogate") from None
-        return None
+            array = pa.array(values, pa.int64())
+        except (OverflowError, pa.ArrowInvalid):
+            array = pa.array(values, pa.uint64())
+        lowest, highest = library("pyarrow.compute", "pyarrow").min_max(array).as_py().values()
+        self._lowest, self._highest = min(self._lowest, lowest), max(self._highest, highest)
+        if self._lowest < 0 and self._highest >= 2**63:
+            raise _Unfit
+        self._become(int, pa.int64() if self._highest < 2**63 else pa.uint64())
+        return array if array.type == self._scalar_type else array.cast(self._scalar_type)
 
-    def _decimals(self, values: Column) -> Plan:
+    def _decimals(self, values: Column, _kinds: set[type]) -> Converted:
         if not all(map(Decimal.is_finite, values)):
-            raise self._refused("it has a NaN or infinite decimal")
+            raise _Unfit
         # A product with zero keeps only the exponent, and takes a third of the time of ``as_tuple``.
-        exponents = list(map(Decimal.adjusted, map(Context().multiply, values, repeat(Decimal(0)))))
+        exponents = list(map(Decimal.adjusted, map(Context(traps=[]).multiply, values, repeat(Decimal(0)))))
         self._scale = max(self._scale, -min(exponents))
         self._whole_digits = max(self._whole_digits, max(map(Decimal.adjusted, values)) + 1)
-        if self._whole_digits + self._scale > shapes.MAX_DECIMAL_DIGITS:
-            raise self._refused(f"its decimals need more than {shapes.MAX_DECIMAL_DIGITS} digits")
+        if (digits := self._whole_digits + self._scale) > shapes.MAX_DECIMAL_DIGITS:
+            raise _Unfit
+        pa = parquet.pyarrow()
+        precision = shapes.WORD_DIGITS if digits <= shapes.WORD_DIGITS else shapes.MAX_DECIMAL_DIGITS
+        self._become(Decimal, pa.decimal128(precision, self._scale))
         negative_zeros = [] if all(values) else [n for n, v in enumerate(values) if not v and v.is_signed()]
-        return ["decimals", negative_zeros, *_labelled(exponents)]
+        array = pa.array(list(map(str, values)), pa.string()).cast(self._scalar_type)
+        return array, ["decimals", negative_zeros, *labelled(exponents)]
 
-    def _datetimes(self, values: Column) -> Plan:
-        try:
-            labels = zones.labels(values)
-        except Refusal as refusal:
-            raise self._refused(f"a value {refusal}") from None
-        aware = {zone != zones.NAIVE for zone, _ in labels} | {self._aware} - {None}
-        if len(aware) > 1:
-            raise self._refused("it mixes datetimes with and without a zone")
-        self._aware = aware.pop()
+    def _datetimes(self, values: Column, _kinds: set[type]) -> Converted:
+        labels = zones.labels(values)
+        if len(naive := {zone == zones.NAIVE for zone, _ in labels}) > 1:
+            raise _Unfit
+        array = self._as_type(values, parquet.pyarrow().timestamp("us", None if naive.pop() else "UTC"))
         offsets = map(datetime.utcoffset, values)
-        clocks, places = _labelled(list(zip(offsets, labels * (len(values) // len(labels)), strict=True)))
-        return [
-            "datetimes",
-            [(offset // timedelta.resolution if offset else 0, zone) for offset, zone in clocks],
-            places,
-        ]
+        clocks, places = labelled(list(zip(offsets, labels * (len(values) // len(labels)), strict=True)))
+        return array, ["datetimes", [_clock(*clock) for clock in clocks], places]
 
-    def _times(self, values: Column) -> Plan:
+    def _timestamps(self, values: Column, _kinds: set[type]) -> Converted:
+        """Convert pandas' own datetimes, if they could be one pandas column."""
+        (label, *others), units = zones.labels(values), set(map(attrgetter("unit"), values))
+        if others or label[1] or len(units) > 1:
+            raise _Unfit
+        try:
+            moments = library("pandas", "pandas").DatetimeIndex(values)
+        except ValueError:
+            raise _Unfit from None
+        kind = parquet.pyarrow().timestamp(moments.unit, moments.tz and "UTC")
+        return self._as_type(moments.asi8, kind), ["timestamps", _clock(values[0].utcoffset(), label)]
+
+    def _times(self, values: Column, _kinds: set[type]) -> Converted:
         if any(value.tzinfo or value.fold for value in values):
-            raise self._refused("it has a time of day with a zone")
-        return None
+            raise _Unfit
+        return self._as_type(values, parquet.pyarrow().time64("us")), None
 
-    def _durations(self, values: Column) -> Plan:
+    def _durations(self, values: Column, _kinds: set[type]) -> Converted:
         if max(map(abs, values)) // timedelta.resolution >= 2**63:
-            raise self._refused("it has a duration of more than 292,000 years")
-        return None
+            raise _Unfit
+        return self._as_type(values, parquet.pyarrow().duration("us")), None
 
 
-_ALIASES: dict[type | None, str] = {
-    None: "null",
-    bool: "bool",
-    float: "double",
-    str: "string",
-    bytes: "binary",
-    date: "date32",
-    time: "time64[us]",
-    timedelta: "duration[us]",
-}
-_NOTE: dict[type, Callable[[Cells, Column], Plan]] = {
-    **dict.fromkeys((bool, float, bytes, date, UUID), lambda _cells, _values: None),
+_PLAIN_TYPES = {bool: "bool", str: "string", bytes: "binary", bytearray: "binary", date: "date32"}
+# By class, or by short name where naming the class would import its library.
+_CONVERTERS: dict[Any, Callable[[Cells, Column, set[type]], Converted]] = {
+    **dict.fromkeys((*_PLAIN_TYPES, UUID), Cells._plain),
+    **dict.fromkeys((int, float), Cells._numbers),
+    **dict.fromkeys(("numpy.ndarray", "numpy.MaskedArray"), Cells._arrays),
+    "pandas.Timestamp": Cells._timestamps,
     dict: Cells._dicts,
     list: Cells._lists,
-    int: Cells._integers,
-    str: Cells._text,
     Decimal: Cells._decimals,
     datetime: Cells._datetimes,
     time: Cells._times,
@@ -183,9 +286,33 @@ _NOTE: dict[type, Callable[[Cells, Column], Plan]] = {
 }
 
 
-def _labelled(labels: list[Any]) -> tuple[list[Any], list[int] | None]:
-    """Return the distinct labels and, if there are several, each value's place among them."""
-    if labels.count(labels[0]) == len(labels):
-        return labels[:1], None
-    places = {label: place for place, label in enumerate(dict.fromkeys(labels))}
-    return list(places), list(map(places.__getitem__, labels))
+def _clock(offset: timedelta | None, label: Any) -> list[Any]:
+    return [offset // timedelta.resolution if offset else 0, label]
+
+
+def _is_sound(text: str) -> bool:
+    return text.encode(errors="ignore").decode() == text
+
+
+def _is_native_number(dtype: Any) -> bool:
+    return bool(dtype.kind in "biuf" and dtype.isnative)
+
+
+def _struct(fields: dict[str, Converted], layouts: list[Any], mask: Any = None) -> Converted:
+    children = [parquet.in_one_piece(array) for array, _ in fields.values()]
+    array = parquet.pyarrow().StructArray.from_arrays(children, names=list(fields), mask=mask)
+    return array, ["dicts", {name: plan for name, (_, plan) in fields.items() if plan}, *layouts]
+
+
+def _list_of(items: Any, lists: Column) -> Any:
+    pa = parquet.pyarrow()
+    offsets = pa.array(list(accumulate(map(len, lists), initial=0)), pa.int32())
+    return pa.ListArray.from_arrays(offsets, parquet.in_one_piece(items))
+
+
+def _with_nulls(present: Any, values: Column) -> Any:
+    """Spread an array over the places of the values that are not None."""
+    pa, compute = parquet.pyarrow(), library("pyarrow.compute", "pyarrow")
+    is_present = pa.array(list(map(is_not, values, repeat(None))), pa.bool_())
+    counts = compute.cumulative_sum(is_present.cast(pa.int64()), start=-1)
+    return present.take(compute.if_else(is_present, counts, None))

@@ -2,43 +2,43 @@
 
 from __future__ import annotations
 
+import io
 import re
 from collections.abc import Callable
 from datetime import UTC, date, datetime, time, timedelta, timezone
 from decimal import Context, Decimal
-from itertools import repeat
+from itertools import accumulate, pairwise, repeat, starmap
 from typing import Any, cast
 from uuid import UUID
 
 import msgspec
 
-from airflow.providers.common.io_xcom.exact import columns, zones
-from airflow.providers.common.io_xcom.exact.columns import Column, Plan
+from airflow.providers.common.io_xcom.exact import arrays, codec, columns, zones
+from airflow.providers.common.io_xcom.exact.columns import Column
 from airflow.providers.common.io_xcom.formats import parquet
+from airflow.providers.common.io_xcom.formats.base import library
+
+# None when Arrow's own values are right, or one of ``_STEPS`` and its arguments.
+Plan = list[Any] | None
 
 _EXACT = Context(prec=100)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
-def to_python(array: Any) -> Column:
-    """Return the cells as ``restore`` takes them, with a datetime as its microseconds since the epoch.
-
-    Arrow's own ``to_pylist`` takes up to twenty times as long for the types in ``_FROM_ARROW``.
-    """
+def restore(array: Any, plan: Plan) -> Column:
+    """A plan tells only of the cells that are not null."""
     pa, kind = parquet.pyarrow(), array.type
-    if not _needs_converting(kind):
+    if plan is None and not _needs_converting(kind):
         return cast("Column", array.to_pylist())
-    if isinstance(array, pa.ChunkedArray):
-        return columns.items_of(map(to_python, array.chunks))
+    if array.null_count == len(array):
+        return [None] * len(array)
+    array = parquet.in_one_piece(array)
     if array.null_count:
-        take = iter(to_python(array.drop_null())).__next__
+        take = iter(restore(array.drop_null(), plan)).__next__
         return [take() if is_present else None for is_present in array.is_valid().to_pylist()]
-    if pa.types.is_struct(kind):
-        rows = zip(*map(to_python, array.flatten()), strict=True)
-        return list(map(dict, map(zip, repeat([field.name for field in kind]), rows)))
-    if pa.types.is_list(kind):
-        return columns.lists_of(to_python(array.flatten()), array.value_lengths().to_pylist())
-    return _FROM_ARROW[_name_of(kind)](array)
+    if plan:
+        return _STEPS[plan[0]](array, *plan[1:])
+    return _lists(array, None) if pa.types.is_list(kind) else _FROM_ARROW[_name_of(kind)](array)
 
 
 def _name_of(kind: Any) -> str:
@@ -48,10 +48,6 @@ def _name_of(kind: Any) -> str:
 def _needs_converting(kind: Any) -> bool:
     children = (kind.field(position).type for position in range(kind.num_fields))
     return _name_of(kind) in _FROM_ARROW or any(map(_needs_converting, children))
-
-
-def _microseconds(array: Any) -> Column:
-    return cast("Column", array.cast("int64").to_pylist())
 
 
 def _parsed(parse: Callable[[str], Any]) -> Callable[[Any], Column]:
@@ -69,14 +65,13 @@ def _durations(microseconds: Column) -> Column:
     return list(map(timedelta.resolution.__mul__, microseconds))
 
 
-# By the first word of Arrow's name for the type.
+# By the first word of Arrow's name for the type. Its own ``to_pylist`` takes up to twenty times as long for these.
 _FROM_ARROW: dict[str, Callable[[Any], Column]] = {
     "date32": _parsed(date.fromisoformat),
     "decimal128": _parsed(_EXACT.create_decimal),
-    "duration": lambda array: _durations(_microseconds(array)),
+    "duration": lambda array: _durations(array.cast("int64").to_pylist()),
     "extension": lambda array: msgspec.convert(array.storage.to_pylist(), list[UUID]),
     "time64": _parsed(time.fromisoformat),
-    "timestamp": _microseconds,
 }
 
 
@@ -87,47 +82,81 @@ def _by_label(values: Column, distinct: list[Any], places: list[int] | None, men
     return columns.ungroup(places, {place: mend(group, distinct[place]) for place, group in groups.items()})
 
 
-def restore(values: Column, plan: Plan) -> Column:
-    """Mend what ``to_python`` gave."""
-    if plan is None:
-        return values
-    present = columns.without_none(values)
-    restored = _RESTORE[plan[0]](present, *plan[1:])
-    return restored if len(present) == len(values) else columns.with_none(values, restored)
+def _dicts(array: Any, plans: dict[str, Plan], layouts: list[list[str]], places: list[int] | None) -> Column:
+    def build(rows: Column | range, names: list[str]) -> Column:
+        cells = [fields[name] if places is None else map(fields[name].__getitem__, rows) for name in names]
+        return list(map(dict, map(zip, repeat(names), zip(*cells, strict=True)))) if names else [{} for _ in rows]
+
+    used = set(columns.items_of(layouts))
+    fields = {f.name: restore(array.field(n), plans.get(f.name)) for n, f in enumerate(array.type) if f.name in used}
+    return _by_label(cast("Column", range(len(array))), layouts, places, build)
 
 
-def _restore_dicts(dicts: Column, plans: dict[str, Plan], layouts: list[Any], places: list[int] | None) -> Column:
-    def keep(group: Column, names: list[str]) -> Column:
-        return group if list(group[0]) == list(names) else [{name: d[name] for name in names} for d in group]
-
-    dicts = _by_label(dicts, layouts, places, keep)
-    for name, plan in plans.items():
-        columns.replace_field(dicts, name, lambda field, plan=plan: restore(field, plan))  # type: ignore[misc]
-    return dicts
+def _lists(array: Any, plan: Plan) -> Column:
+    return _cut(restore(array.flatten(), plan), array)
 
 
-def _restore_decimals(values: Column, negative_zeros: list[int], exponents: list[int], places: Any) -> Column:
+def _cut(items: Any, lists: Any) -> Column:
+    bounds = pairwise(accumulate(lists.value_lengths().to_pylist(), initial=0))
+    return list(map(items.__getitem__, starmap(slice, bounds)))
+
+
+def _arrays(array: Any, plan: Plan, kinds: list[list[Any]], places: list[int] | None) -> Column:
+    if places or any(kinds[0][1:]):
+        return arrays.restore(_lists(array, plan), kinds, places)
+    # Flat arrays of one dtype are parts of one, as when Arrow makes them.
+    items = array.flatten()
+    if plan is None and kinds[0][0][1:2] in ("b", "i", "u", "f"):
+        return _cut(items.to_numpy(zero_copy_only=False).astype(kinds[0][0]), array)
+    return _cut(arrays.restore([restore(items, plan)], kinds, None)[0], array)
+
+
+def _json(array: Any, noted: Any) -> Column:
+    lines = b"\n".join(getattr(array, "storage", array).cast("binary").to_pylist())
+    return columns.items_of(codec.decode_lines(io.BytesIO(lines), noted, dict))
+
+
+def _integers(array: Any, marks: str | None) -> Column:
+    """Without marks, every whole number was an integer."""
+    if marks is None:
+        return [int(number) if number.is_integer() else number for number in array.to_pylist()]
+    return [int(number) if mark == "1" else number for number, mark in zip(array.to_pylist(), marks, strict=True)]
+
+
+def _decimals(array: Any, negative_zeros: list[int], exponents: list[int], places: list[int] | None) -> Column:
     def rescale(group: Column, exponent: int) -> Column:
         unit = Decimal((0, (1,), exponent))
         return group if group[0].same_quantum(unit) else list(map(_EXACT.quantize, group, repeat(unit)))
 
-    values = _by_label(values, exponents, places, rescale)
+    values = _by_label(restore(array, None), exponents, places, rescale)
     for position in negative_zeros:
         values[position] = values[position].copy_negate()
     return values
 
 
-def _place(microseconds: Column, label: list[Any]) -> Column:
-    offset, (zone, fold) = label
+def _on_clock(microseconds: Column, clock: list[Any]) -> Column:
+    offset, (zone, fold) = clock
     # Count on the value's own clock: in UTC, the last hours of 9999 may be out of range.
     start = _EPOCH.astimezone(timezone(offset * timedelta.resolution))
     start = start.replace(tzinfo=None) if tuple(zone) == zones.NAIVE else start
     return zones.place(list(map(start.__add__, _durations(microseconds))), zone, fold)
 
 
-_RESTORE: dict[str, Callable[..., Column]] = {
-    "dicts": _restore_dicts,
-    "lists": lambda lists, plan: columns.refill_lists(lists, restore(columns.items_of(lists), plan)),
-    "decimals": _restore_decimals,
-    "datetimes": lambda values, labels, places: _by_label(values, labels, places, _place),
+def to_moments(array: Any, zone: Any) -> Any:
+    """Return Arrow's timestamps as a pandas ``DatetimeIndex`` in this zone."""
+    counts = array.cast(parquet.pyarrow().timestamp(array.type.unit)).to_numpy(zero_copy_only=False)
+    moments = library("pandas", "pandas").DatetimeIndex(counts, copy=not counts.flags.writeable)
+    return moments if zone is None else moments.tz_localize("UTC").tz_convert(zone)
+
+
+_STEPS: dict[str, Callable[..., Column]] = {
+    "dicts": _dicts,
+    "lists": _lists,
+    "arrays": _arrays,
+    "json": _json,
+    "integers": _integers,
+    "bytearrays": lambda array: list(map(bytearray, array.to_pylist())),
+    "decimals": _decimals,
+    "datetimes": lambda array, clocks, places: _by_label(array.cast("int64").to_pylist(), clocks, places, _on_clock),
+    "timestamps": lambda array, clock: to_moments(array, _on_clock([0], clock)[0].tzinfo).tolist(),
 }

@@ -1,4 +1,4 @@
-"""NumPy arrays as .npy, never pickled."""
+"""NumPy arrays as .npy, or as JSON if they hold Python objects. Nothing is pickled."""
 
 from __future__ import annotations
 
@@ -6,21 +6,30 @@ import ast
 from typing import Any, BinaryIO, cast
 
 from airflow.providers.common.io_xcom.errors import UnstorableValueError, XComFileError
-from airflow.providers.common.io_xcom.exact.lowering import Attach
+from airflow.providers.common.io_xcom.exact.parts import Attach
+from airflow.providers.common.io_xcom.formats import json_document
 from airflow.providers.common.io_xcom.formats.base import Format, Source, Written, instance_of, library
 
+_is_array = instance_of("numpy", "ndarray")
 
-def _write(array: Any, file: BinaryIO, _attach: Attach) -> Written:
+
+def _require_plain(array: Any) -> None:
     numpy = library("numpy", "numpy")
     if type(array) not in (numpy.ndarray, numpy.memmap):
         raise UnstorableValueError(
-            f"value is a NumPy {type(array).__name__}, of which .npy keeps only the items. Push plain arrays."
+            f"value is a NumPy {type(array).__name__}, of which we would keep only the items. Push plain arrays."
         )
-    if array.dtype.hasobject:
-        raise UnstorableValueError(
-            f"value is a NumPy array of dtype {array.dtype}, which only pickle can store."
-            " Give it a fixed-size dtype, or push its tolist()."
-        )
+
+
+def _write_objects(array: Any, file: BinaryIO, attach: Attach) -> Written:
+    """Only pickle could put these in .npy, so they are JSON, in nested lists."""
+    _require_plain(array)
+    return json_document.VALUE.write(array, file, lambda value: None if _is_array(value) else attach(value))
+
+
+def _write(array: Any, file: BinaryIO, _attach: Attach) -> Written:
+    _require_plain(array)
+    numpy = library("numpy", "numpy")
     array = numpy.asarray(array)
     if array.flags.c_contiguous and array.size and array.dtype.kind in "biufc":
         # NumPy would copy the items on their way to a stream.
@@ -74,6 +83,15 @@ ARRAY = Format(
     extension=".npy",
     write=_write,
     read=_read,
-    accepts=instance_of("numpy", "ndarray"),
+    accepts=_is_array,
 )
-FORMATS = (ARRAY,)
+OBJECTS = Format(
+    name="numpy objects",
+    file_format="json",
+    extension=".json",
+    write=_write_objects,
+    read=json_document.VALUE.read,
+    accepts=lambda value: _is_array(value) and value.dtype.hasobject,
+    compressible=True,
+)
+FORMATS = (OBJECTS, ARRAY)

@@ -2,48 +2,79 @@
 
 from __future__ import annotations
 
-from datetime import datetime
-from functools import cache
-from typing import Any
+from contextlib import suppress
+from datetime import datetime, timezone
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
 
-from airflow.providers.common.io_xcom.errors import UnstorableValueError
-from airflow.providers.common.io_xcom.exact import columns
+from airflow.providers.common.io_xcom.exact import columns, zones
 from airflow.providers.common.io_xcom.exact.collector import collector_paused
-from airflow.providers.common.io_xcom.formats import arrow_types, cells, parquet
+from airflow.providers.common.io_xcom.formats import parquet, parquet_types
 from airflow.providers.common.io_xcom.formats.base import library
-from airflow.providers.common.io_xcom.formats.cells_restoring import restore, to_python
+from airflow.providers.common.io_xcom.formats.cells import Cells
+from airflow.providers.common.io_xcom.formats.cells_restoring import restore, to_moments
 
 Plan = dict[str, Any]
+
+
+class Stored(NamedTuple):
+    array: Any
+    plan: Plan
+    cells: Cells | None = None
+    """What converted the column, if it holds Python objects."""
 
 
 def _pandas() -> Any:
     return library("pandas", "pandas")
 
 
+def _numpy() -> Any:
+    return library("numpy", "pandas")
+
+
 def _nulls() -> list[Any]:
     pd = _pandas()
-    return [None, library("numpy", "pandas").nan, pd.NA, pd.NaT]
+    return [None, _numpy().nan, pd.NA, pd.NaT]
 
 
-def to_arrow(column: Any, name: str) -> tuple[Any, Plan]:
-    """Convert a Series or a flat Index."""
-    pd, pa, dtype = _pandas(), parquet.pyarrow(), column.dtype
-    try:
-        if isinstance(dtype, pd.CategoricalDtype):
-            return _categories(column, name)
-        if dtype == object:  # noqa: E721
-            return _objects(column, name)
-        # Arrow takes longer to unwrap a Series than to convert a short one.
-        array = pa.array(column.values if _is_numpy(dtype) else column, from_pandas=True)
-    except (pa.ArrowException, TypeError, OverflowError) as error:
-        if isinstance(error, UnstorableValueError):
-            raise
-        raise parquet.refused(name, error) from error
-    return array, _plan_for(dtype, name)
+def to_arrow(values: Any, name: str) -> Stored:
+    """Convert the ``array`` of a Series or of a flat Index."""
+    pd, pa = _pandas(), parquet.pyarrow()
+    values = _numpy().asarray(values) if type(values) is pd.arrays.NumpyExtensionArray else values
+    dtype = values.dtype
+    if isinstance(dtype, pd.CategoricalDtype):
+        return _categories(values, name)
+    if dtype == object:  # noqa: E721
+        return _objects(values, name)
+    if isinstance(dtype, pd.DatetimeTZDtype):
+        values = _in_portable_zone(values, name)
+    plan = _plan_for(values.dtype, name)
+    with suppress(pa.ArrowException, TypeError, ValueError, OverflowError):
+        if plan["kind"] == "zoned":
+            return Stored(_zoned(values), plan)
+        return Stored(pa.array(values, from_pandas=True), plan)
+    array, objects_plan, cells = _objects(_numpy().asarray(values, object), name)
+    return Stored(array, objects_plan | {"then": plan}, cells)
 
 
-def _is_numpy(dtype: Any) -> bool:
-    return isinstance(dtype, library("numpy", "pandas").dtype)
+def _in_portable_zone(moments: Any, name: str) -> Any:
+    """A zone with no name, such as the worker's own, can go to another machine only as an offset."""
+    sample = datetime(2000, 1, 1, tzinfo=moments.tz)
+    if isinstance(moments.tz, timezone) or zones.labels([sample])[0][0] != zones.OFFSET:
+        return moments
+    offsets = (moments.tz_localize(None) - moments.tz_convert(None)).dropna().unique()
+    offset, *others = list(offsets) or [sample.utcoffset()]
+    if others:
+        raise parquet.refused(name, "its time zone has no name", "Use tz_convert with one, such as 'Europe/Rome'")
+    return moments.tz_convert(timezone(_pandas().Timedelta(offset).to_pytimedelta()))
+
+
+def _zoned(values: Any) -> Any:
+    pa = parquet.pyarrow()
+    array = pa.array(values.tz_convert(None).to_numpy(), from_pandas=True)
+    with suppress(pa.ArrowException, TypeError):
+        return array.view(pa.timestamp(values.unit, values.tz))
+    return array.view(pa.timestamp(values.unit, "UTC"))
 
 
 @cache
@@ -60,30 +91,48 @@ def _plan_for(dtype: Any, name: str) -> Plan:
     if isinstance(dtype, pd.DatetimeTZDtype):
         # A datetime carries any zone that we can store.
         return {"kind": "zoned", "sample": datetime(2000, 1, 1, tzinfo=dtype.tz)}
-    try:
-        if _dtype_named(text := str(dtype)) == dtype:
-            return {"kind": "named", "dtype": text}
-    except TypeError:
-        pass
-    raise parquet.refused(name, f"its dtype {dtype} cannot be rebuilt from its name")
+    if isinstance(dtype, pd.IntervalDtype) and isinstance(dtype.subtype, pd.DatetimeTZDtype):
+        return {"kind": "intervals", "closed": dtype.closed, "of": _plan_for(dtype.subtype, name)}
+    if isinstance(dtype, pd.SparseDtype):
+        return {"kind": "sparse", "dtype": str(dtype.subtype), "fill": dtype.fill_value}
+    if text := _name_of(dtype):
+        return {"kind": "named", "dtype": text}
+    raise parquet.refused(name, f"its dtype {dtype} cannot be rebuilt from its name", "Use astype on it, or drop it")
+
+
+@lru_cache(maxsize=256)
+def _name_of(dtype: Any) -> str | None:
+    with suppress(TypeError):
+        return str(dtype) if _dtype_named(str(dtype)) == dtype else None
+    return None
+
+
+def _dtype_of(plan: Plan) -> Any:
+    pd = _pandas()
+    if plan["kind"] == "sparse":
+        return pd.SparseDtype(plan["dtype"], plan["fill"])
+    if plan["kind"] == "text":
+        return pd.StringDtype(plan["storage"], _numpy().nan) if plan["nan"] else pd.StringDtype(plan["storage"])
+    return _dtype_named(plan["dtype"])
 
 
 def from_arrow(array: Any, plan: Plan) -> Any:
     """Return an array, or a Series with a default index where pandas would guess an array's dtype anew."""
     pd, kind = _pandas(), plan["kind"]
     if kind == "categories":
-        return _restore_categories(array, plan)
+        categories = unpack_small(plan["categories"])
+        dtype = pd.CategoricalDtype(categories, plan["ordered"])
+        return pd.Categorical.from_codes(codes_of(array, categories, plan), dtype=dtype, validate=False)
     if kind == "objects":
-        return _restore_objects(array, plan)
+        objects = _restore_objects(array, plan)
+        return objects.astype(_dtype_of(plan["then"])) if "then" in plan else objects
     if kind == "zoned":
-        moments = _writable(array.cast(parquet.pyarrow().timestamp(array.type.unit)))
-        return pd.Series(moments, copy=False).dt.tz_localize("UTC").dt.tz_convert(plan["sample"].tzinfo)
-    if kind == "arrow":
-        dtype = pd.ArrowDtype(array.type)
-    elif kind == "text":
-        dtype = pd.StringDtype(plan["storage"], *_nulls()[1:2] if plan["nan"] else ())
-    else:
-        dtype = _dtype_named(plan["dtype"])
+        return to_moments(array, plan["sample"].tzinfo).array
+    if kind == "intervals":
+        array = parquet.in_one_piece(array)
+        ends = (from_arrow(end, plan["of"]) for end in getattr(array, "storage", array).flatten())
+        return pd.arrays.IntervalArray.from_arrays(*ends, closed=plan["closed"])
+    dtype = pd.ArrowDtype(array.type) if kind == "arrow" else _dtype_of(plan)
     if isinstance(dtype, pd.Float32Dtype | pd.Float64Dtype):
         # pandas would take each NaN for a null.
         return pd.arrays.FloatingArray(_writable(array.fill_null(0)), _writable(array.is_null()))
@@ -96,94 +145,96 @@ def _writable(array: Any) -> Any:
     return values if values.flags.writeable else values.copy()
 
 
-def _categories(column: Any, name: str) -> tuple[Any, Plan]:
-    pa, categorical = parquet.pyarrow(), column.array
-    dictionary, _ = to_arrow(categorical.categories, name)
-    dictionary = dictionary.combine_chunks() if isinstance(dictionary, pa.ChunkedArray) else dictionary
-    codes = pa.array(categorical.codes, mask=categorical.codes < 0)
-    plan = {"kind": "categories", "ordered": bool(categorical.ordered)}
-    if pa.types.is_string(dictionary.type) or pa.types.is_large_string(dictionary.type):
-        array = pa.DictionaryArray.from_arrays(codes, dictionary, ordered=plan["ordered"])
-    else:
-        array = dictionary.take(codes)
-    return array, plan | {"categories": pack_small(categorical.categories, name)}
+def _categories(categorical: Any, name: str) -> Stored:
+    array, plan, cells = coded(categorical.codes, categorical.categories, name, categorical.ordered)
+    return Stored(array, plan | {"kind": "categories", "ordered": bool(categorical.ordered)}, cells)
 
 
-def _restore_categories(array: Any, plan: Plan) -> Any:
-    pd, pa, compute = _pandas(), parquet.pyarrow(), library("pyarrow.compute", "pandas")
-    categories = unpack_small(plan["categories"])
-    known, _ = to_arrow(pd.Series(categories, copy=False), "")
-
-    def codes_of(chunk: Any) -> Any:
-        if pa.types.is_dictionary(chunk.type):
-            return codes_of(chunk.dictionary).take(chunk.indices)
-        if pa.types.is_null(chunk.type):
-            return pa.nulls(len(chunk), pa.int32())
-        if isinstance(chunk, pa.ExtensionArray) or chunk.type.num_fields:
-            values = from_arrow(pa.chunked_array([chunk]), plan["categories"]["plan"])
-            return pa.array(pd.Index(categories).get_indexer(values), pa.int32())
-        return compute.index_in(chunk, known.cast(chunk.type))
-
-    codes = pa.chunked_array(map(codes_of, array.chunks), pa.int32()).fill_null(-1).to_numpy()
-    dtype = pd.CategoricalDtype(pd.Index(categories, dtype=categories.dtype), plan["ordered"])
-    return pd.Categorical.from_codes(codes, dtype=dtype, validate=False)
+def coded(codes: Any, entries: Any, name: str, ordered: bool | None = None) -> Stored:
+    """Convert a categorical or, with no ``ordered``, a level of a MultiIndex. The file has values, not codes."""
+    pa = parquet.pyarrow()
+    known, _, cells = to_arrow(entries.array, name)
+    known, indices = parquet.in_one_piece(known), pa.array(codes, mask=codes < 0)
+    plan = {"categories": pack_small(entries, name)}
+    if known.null_count or (cells and (known.type.num_fields or known.type == pa.json_())) or _is_nested_arrow(entries):
+        # Looking such values up would not find their own entries.
+        plan["codes"] = codes.astype("<i4").tobytes()
+    if ordered is not None and parquet_types.is_text(known.type) and not known.null_count:
+        return Stored(pa.DictionaryArray.from_arrays(indices, known, ordered=bool(ordered)), plan)
+    return Stored(known.take(indices), plan, cells)
 
 
-def _objects(column: Any, name: str) -> tuple[Any, Plan]:
-    numpy = library("numpy", "pandas")
-    values = column.to_numpy(dtype=object)
-    cell_list, nulls = values.tolist(), []
-    kinds = {type(null): position for position, null in enumerate(_nulls())}
-    if kinds.keys() & (types := columns.types_of(cell_list)):
-        missing = _pandas().isna(values)
-        nulls = [kinds.get(type(null), -1) for null in values[missing]]
-        if -1 in nulls:
-            raise parquet.refused(name, f"it has {values[missing][nulls.index(-1)]!r} as a null")
+def _is_nested_arrow(entries: Any) -> bool:
+    return bool(isinstance(entries.dtype, _pandas().ArrowDtype) and entries.dtype.pyarrow_dtype.num_fields)
+
+
+def codes_of(array: Any, entries: Any, plan: Plan) -> Any:
+    """Undo ``coded``."""
+    pa, numpy = parquet.pyarrow(), _numpy()
+    if "codes" in plan:
+        return numpy.frombuffer(plan["codes"], "<i4").copy()
+    known = parquet.in_one_piece(to_arrow(entries.array, "").array)
+    if getattr(known, "storage", known).type.num_fields:
+        # Arrow looks up no structs, which intervals are.
+        codes, is_present = numpy.full(len(array), -1), _writable(array.is_valid())
+        found = _pandas().Index(from_arrow(array.drop_null(), plan["categories"]["plan"]))
+        codes[is_present] = (
+            entries.astype(object).get_indexer(found) if entries.is_overlapping else entries.get_indexer(found)
+        )
+        return codes
+    places = pa.chunked_array([parquet_types.places_among(known, chunk) for chunk in array.chunks], pa.int32())
+    return places.fill_null(-1).to_numpy()
+
+
+def _objects(values: Any, name: str) -> Stored:
+    cell_list, cells = values.tolist(), Cells(name, is_whole=True)
+    types, nulls = columns.types_of(cell_list), []
+    if types & {type(null) for null in _nulls()[1:]}:
+        missing, nulls = _find_nulls(values)
         if any(nulls):
-            cell_list = numpy.where(missing, None, values).tolist()
+            cell_list = _numpy().where(missing, None, values).tolist()
             types = columns.types_of(cell_list)
-    plan: Plan = {"nulls": nulls[:1] if len(set(nulls)) == 1 else nulls}
-    if numpy.ndarray in types:
-        present = columns.without_none(cell_list)
-        if len({(type(cell), getattr(cell, "dtype", None), numpy.ndim(cell)) for cell in present}) > 1:
-            raise parquet.refused(name, "its arrays differ in dtype or dimensions")
-        cell_list = [None if cell is None else cell.tolist() for cell in cell_list]
-        types = columns.types_of(cell_list)
-        plan["dtype"] = present[0].dtype.str
-    learned = cells.Cells(name, depth=1)
     with collector_paused():
-        plan |= {"kind": "objects", "cells": learned.note(cell_list, types)}
-    return learned.to_arrow(cell_list), plan
+        array, plan = cells.convert(cell_list, types)
+    return Stored(
+        array, {"kind": "objects", "cells": plan, "nulls": nulls[:1] if len(set(nulls)) == 1 else nulls}, cells
+    )
+
+
+def _find_nulls(values: Any) -> tuple[Any, list[int]]:
+    """Return a mask of the cells that are one of ``_nulls``, and which one each of them is."""
+    places = {type(null): place for place, null in enumerate(_nulls())}
+    missing = _pandas().isna(values)
+    found = [places.get(type(null)) for null in values[missing]]
+    # pandas also counts a NaN of another type, such as a Decimal's. That stays a value.
+    missing[missing] = [place is not None for place in found]
+    return missing, columns.without_none(found)
 
 
 def _restore_objects(array: Any, plan: Plan) -> Any:
-    numpy = library("numpy", "pandas")
-    with collector_paused():
-        # Arrow makes these faster, and they need no mending.
-        is_simple = arrow_types.shape_of(array.type) in ("string", "date")
-        found = _simple_objects(array) if is_simple else restore(to_python(array), plan["cells"])
-    if "dtype" in plan:
-        found = [None if cell is None else numpy.array(cell, plan["dtype"]) for cell in found]
-    values = found if is_simple else numpy.fromiter(found, object, len(found))
+    numpy = _numpy()
+    if parquet_types.is_text(array.type) and not plan["cells"]:
+        values = array.to_numpy(zero_copy_only=False)
+    else:
+        with collector_paused():
+            found = restore(array, plan["cells"])
+        if "dtype" in plan:
+            # Format version 1 noted cells that are arrays here.
+            found = [None if cell is None else numpy.array(cell, plan["dtype"]) for cell in found]
+        values = numpy.fromiter(found, object, len(found))
     if any(plan["nulls"]):
         values[array.is_null().to_numpy(zero_copy_only=False)] = numpy.array(_nulls(), object)[plan["nulls"]]
     return _pandas().Series(values, dtype=object, copy=False)
 
 
-def _simple_objects(array: Any) -> Any:
-    if parquet.pyarrow().types.is_date(array.type):
-        return array.to_pandas(date_as_object=True).to_numpy(copy=True)
-    return array.to_numpy(zero_copy_only=False)
-
-
 def pack_small(index: Any, name: str) -> Plan:
-    """Return labels or categories as a value for the file's metadata."""
+    """Return a flat Index of labels or categories as a value for the file's footer."""
     pa = parquet.pyarrow()
     if index.dtype == object:
         return {"plan": {"kind": "objects"}, "values": index.tolist()}
-    array, plan = to_arrow(index, name)
-    if plan["kind"] == "text" and not array.null_count:
-        return {"plan": plan, "values": index.tolist()}
+    if isinstance(index.dtype, _pandas().StringDtype) and not index.hasnans:
+        return {"plan": _plan_for(index.dtype, name), "values": index.tolist()}
+    array, plan, _ = to_arrow(index.array, name)
     table, sink = pa.table([array], names=["values"]), pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, table.schema) as writer:
         writer.write_table(table)
@@ -191,9 +242,11 @@ def pack_small(index: Any, name: str) -> Plan:
 
 
 def unpack_small(packed: Plan) -> Any:
-    pa = parquet.pyarrow()
     if "arrow" in packed:
-        return from_arrow(pa.ipc.open_stream(packed["arrow"]).read_all()[0], packed["plan"])
-    if packed["plan"]["kind"] == "text":
-        return from_arrow(pa.chunked_array([packed["values"]], pa.large_string()), packed["plan"])
-    return _pandas().Series(packed["values"], dtype=object)
+        return to_index(from_arrow(parquet.pyarrow().ipc.open_stream(packed["arrow"]).read_all()[0], packed["plan"]))
+    values = _numpy().fromiter(packed["values"], object, len(packed["values"]))
+    return _pandas().Index(values, dtype=_dtype_of(packed["plan"]) if packed["plan"]["kind"] == "text" else object)
+
+
+def to_index(values: Any) -> Any:
+    return _pandas().Index(values, dtype=values.dtype, tupleize_cols=False)

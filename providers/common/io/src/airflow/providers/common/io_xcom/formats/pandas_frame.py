@@ -1,131 +1,160 @@
-"""pandas frames, as Parquet that ``pandas.read_parquet`` also opens.
+"""pandas frames, Series, indexes and arrays, as Parquet that ``pandas.read_parquet`` also opens.
 
 That round trip alone changes a frame: object columns get new types, categories are dropped or reordered,
-and the index loses its frequency. What it takes to undo that is kept in the file's own metadata.
+and the index loses its frequency. What it takes to undo that is kept in the file's footer.
 """
 
 from __future__ import annotations
 
 import warnings
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import replace
+from itertools import count
 from typing import Any, BinaryIO
 
 from airflow.providers.common.io_xcom.errors import UnstorableValueError
 from airflow.providers.common.io_xcom.exact import codec, notes
-from airflow.providers.common.io_xcom.exact.lowering import Attach
-from airflow.providers.common.io_xcom.formats import pandas_columns, parquet
-from airflow.providers.common.io_xcom.formats.base import Source, Written, instance_of, library
-
-_METADATA_KEY = b"xcom_files.pandas"
+from airflow.providers.common.io_xcom.exact.parts import Attach
+from airflow.providers.common.io_xcom.formats import pandas_axes, pandas_columns, parquet
+from airflow.providers.common.io_xcom.formats.base import Format, Source, Written, instance_of, library
 
 
 def _pandas() -> Any:
     return library("pandas", "pandas")
 
 
-def _write(frame: Any, file: BinaryIO, _attach: Attach) -> Written:
-    pd, pa = _pandas(), parquet.pyarrow()
-    if type(frame) is not pd.DataFrame:
-        raise UnstorableValueError(f"value is a {type(frame).__name__}. Push pandas.DataFrame(...) of it.")
-    labels = list(map(str, frame.columns.tolist()))
-    if len(set(labels)) < len(labels):
-        raise parquet.refused(next(name for name in labels if labels.count(name) > 1), "its name is used twice")
-    index = frame.index
-    levels = [] if isinstance(index, pd.RangeIndex) else [index.get_level_values(n) for n in range(index.nlevels)]
-    names = labels + [_level_name(level, n, labels) for n, level in enumerate(levels)]
-    series = [column for _, column in frame.items()] + levels
-    converted = [pandas_columns.to_arrow(column, name) for column, name in zip(series, names, strict=True)]
+def _write(frame: Any, file: BinaryIO, *, shows_index: bool = False) -> Written:
+    """The file has the columns and then the index. A table has the named levels and then the columns."""
+    pa, index = parquet.pyarrow(), frame.index
+    names = _distinct(frame.columns.tolist())
+    series = [column for _, column in frame.items()]
+    stored = [pandas_columns.to_arrow(column.array, name) for column, name in zip(series, names, strict=True)]
+    shown = []
+    for position, label in enumerate(index.names):
+        label = position if label is None and shows_index else label
+        if label is None and isinstance(index, _pandas().RangeIndex):
+            continue
+        is_shown = label is not None and not _repeats_a_column(frame, position)
+        name = _distinct([*names, label if is_shown else f"__index_level_{position}__"])[-1]
+        shown += [name] * is_shown
+        names.append(name)
+        stored.append(pandas_axes.level_to_arrow(index, position, name))
     facts = {
-        "columns": [plan for _, plan in converted],
-        "labels": _axis(frame.columns, labels=True),
-        "index": _axis(index, labels=False),
+        "columns": [column.plan for column in stored],
+        "labels": pandas_axes.pack(frame.columns),
+        "index": pandas_axes.facts_of(index),
         "attrs": frame.attrs,
         "duplicate_labels": frame.flags.allows_duplicate_labels,
     }
-    metadata = _metadata_for_pandas(frame, names, series, converted)
-    table = pa.Table.from_arrays([array for array, _ in converted], names=names, metadata=metadata)
-    return parquet.write(table.schema, [table], file, footer={"pandas": _pack(facts).decode()})
+    arrays = [column.array for column in stored]
+    table = pa.Table.from_arrays(arrays, names=names, metadata=_metadata_for_pandas(frame, series, names, arrays))
+    written = parquet.write(table.schema, [table], file, footer={"pandas": _pack(facts)})
+    described = written.columns or {}
+    for column in stored:
+        described = column.cells.with_json_marked(described) if column.cells else described
+    return replace(written, columns={name: described[name] for name in (*shown, *names[: len(series)])})
 
 
-def _level_name(level: Any, position: int, labels: list[str]) -> str:
-    usable = isinstance(level.name, str) and level.name not in labels
-    return str(level.name) if usable else f"__index_level_{position}__"
+def _distinct(labels: Iterable[Any]) -> list[str]:
+    """Return the labels as text, with a number after each that repeats an earlier one."""
+    names = [str(label).encode(errors="backslashreplace").decode().replace("\0", "\\0") for label in labels]
+    taken, numbers = set(names), {}
+    for position, name in enumerate(names):
+        if name in numbers:
+            names[position] = next(new for n in numbers[name] if (new := f"{name}_{n}") not in taken)
+            taken.add(names[position])
+        else:
+            numbers[name] = count(1)
+    return names
 
 
-def _axis(index: Any, *, labels: bool) -> dict[str, Any]:
-    pd = _pandas()
-    facts = {"names": list(index.names), "multi": isinstance(index, pd.MultiIndex)}
-    if isinstance(index, pd.RangeIndex):
-        return facts | {"range": [index.start, index.stop, index.step]}
-    if isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex) and index.freq is not None:
-        if pd.tseries.frequencies.to_offset(index.freqstr) != index.freq:
-            raise parquet.refused("(the index)", "its frequency has a custom calendar; set index.freq = None")
-        facts["freq"] = index.freqstr
-    if labels:
-        levels = (index.get_level_values(n) for n in range(index.nlevels))
-        facts["levels"] = [pandas_columns.pack_small(level, "(the column labels)") for level in levels]
-    return facts
+def _repeats_a_column(frame: Any, position: int) -> bool:
+    """Tell whether a level of the index is a column too, as after ``set_index(drop=False)``."""
+    name = frame.index.names[position]
+    twins = (
+        n for n, label in enumerate(frame.columns.tolist()) if type(label) is type(name) and str(label) == str(name)
+    )
+    return any(frame.iloc[:, n].array.equals(frame.index.get_level_values(position).array) for n in twins)
 
 
-def _metadata_for_pandas(frame: Any, names: list[str], series: list[Any], converted: list[Any]) -> dict[bytes, bytes]:
-    """Describe the index and dtypes in the way that other readers expect."""
-    index = frame.index
-    descriptors: list[Any] = [*names[frame.shape[1] :]] or [
-        {
-            "kind": "range",
-            "name": index.name and str(index.name),
-            "start": index.start,
-            "stop": index.stop,
-            "step": index.step,
-        }
-    ]
-    with warnings.catch_warnings(action="ignore"):
+def _metadata_for_pandas(frame: Any, series: list[Any], names: list[str], arrays: list[Any]) -> dict[bytes, bytes]:
+    """Describe the index and the dtypes as other readers expect, unless Arrow has no way to."""
+    index, labels, level_names = frame.index, names[: len(series)], names[len(series) :]
+    levels = [index.get_level_values(position) for position in range(index.nlevels)]
+    with warnings.catch_warnings(action="ignore"), suppress(TypeError, ValueError, AttributeError):
         metadata: dict[bytes, bytes] = library("pyarrow.pandas_compat", "pandas").construct_metadata(
             series,
             _pandas().DataFrame(columns=frame.columns) if frame.attrs else frame,
-            names[: frame.shape[1]],
-            series[frame.shape[1] :] or [index],
-            descriptors,
+            labels,
+            levels,
+            level_names
+            or [{"kind": "range", "name": None, "start": index.start, "stop": index.stop, "step": index.step}],
             None,
-            [array.type for array, _ in converted],
-            column_field_names=names[: frame.shape[1]],
+            [array.type for array in arrays],
+            column_field_names=labels,
         )
-    return metadata
+        return metadata
+    return {}
 
 
-def _pack(facts: dict[str, Any]) -> bytes:
+def _pack(facts: dict[str, Any]) -> str:
     encoding = codec.Encoding()
     try:
         data = b"".join(encoding.value(facts))
     except UnstorableValueError as error:
         raise UnstorableValueError(f"value has attrs or labels that cannot be stored: {error}") from error
-    return notes.pack([data.decode(), encoding.notes]).encode()
+    return notes.pack([data.decode(), encoding.notes])
 
 
 def _read(source: Source) -> Any:
-    pd = _pandas()
-    reader = parquet.Reader.of_whole(source)
+    pd, reader = _pandas(), parquet.Reader.of_whole(source)
     data, noted = notes.unpack(reader.noted("pandas"))
     facts = codec.decode_value(data, noted, dict)
-    series = list(map(pandas_columns.from_arrow, reader.table().columns, facts["columns"]))
-    stored_labels = [pandas_columns.unpack_small(level) for level in facts["labels"].get("levels", ())]
-    labels = _restore_axis(facts["labels"], stored_labels)
-    index = _restore_axis(facts["index"], series[len(labels) :])
-    frame = pd.DataFrame(dict(enumerate(series[: len(labels)])), index=pd.RangeIndex(len(index)), copy=False)
+    labels, arrays, plans = pandas_axes.unpack(facts["labels"]), reader.table().columns, facts["columns"]
+    index = pandas_axes.index_from_arrow(facts["index"], arrays[len(labels) :], plans[len(labels) :])
+    series = map(pandas_columns.from_arrow, arrays[: len(labels)], plans)
+    frame = pd.DataFrame(dict(enumerate(series)), index=pd.RangeIndex(len(index)), copy=False)
     frame.index, frame.columns, frame.attrs = index, labels, facts["attrs"]
     frame.flags.allows_duplicate_labels = facts["duplicate_labels"]
     return frame
 
 
-def _restore_axis(facts: dict[str, Any], levels: list[Any]) -> Any:
-    pd = _pandas()
-    if "range" in facts:
-        return pd.RangeIndex(*facts["range"], name=facts["names"][0])
-    indexes = [pd.Index(level, dtype=level.dtype, tupleize_cols=False) for level in levels]
-    if facts["multi"]:
-        return pd.MultiIndex.from_arrays(indexes, names=facts["names"])
-    index = indexes[0].set_names(facts["names"])
-    return type(index)(index, freq=facts["freq"]) if "freq" in facts else index
+def _series_to_frame(series: Any) -> Any:
+    frame = series.to_frame(parquet.UNNAMED if series.name is None else str(series.name))
+    frame.attrs = {"name": series.name, "attrs": series.attrs}
+    return frame
 
 
-FRAME = parquet.parquet_format("pandas", write=_write, read=_read, accepts=instance_of("pandas", "DataFrame"))
-FORMATS = (FRAME,)
+def _series_of(frame: Any) -> Any:
+    series = frame.iloc[:, 0]
+    series.name, series.attrs = frame.attrs["name"], frame.attrs["attrs"]
+    return series
+
+
+def _as_frame(
+    name: str, module: str, class_name: str, to_frame: Callable[[Any], Any], from_frame: Callable[[Any], Any]
+) -> Format:
+    def write(value: Any, file: BinaryIO, _attach: Attach) -> Written:
+        if not type(value).__module__.startswith("pandas") and class_name in ("DataFrame", "Series"):
+            raise UnstorableValueError(f"value is a {type(value).__name__}. Push pandas.{class_name}(...) of it.")
+        return _write(to_frame(value), file, shows_index=class_name == "Index")
+
+    return parquet.parquet_format(
+        name, write=write, read=lambda source: from_frame(_read(source)), accepts=instance_of(module, class_name)
+    )
+
+
+FRAME = _as_frame("pandas", "pandas", "DataFrame", lambda frame: frame, lambda frame: frame)
+FORMATS = (
+    FRAME,
+    _as_frame("pandas series", "pandas", "Series", _series_to_frame, _series_of),
+    _as_frame("pandas index", "pandas", "Index", lambda index: _pandas().DataFrame(index=index), lambda f: f.index),
+    _as_frame(
+        "pandas array",
+        "pandas.api.extensions",
+        "ExtensionArray",
+        lambda array: _pandas().Series(array, dtype=array.dtype).to_frame(),
+        lambda frame: frame.iloc[:, 0].array.copy(),
+    ),
+)

@@ -3,63 +3,40 @@
 from __future__ import annotations
 
 import io
+from functools import reduce
 from typing import Any, BinaryIO
 
 from airflow.providers.common.io_xcom.errors import UnstorableValueError
 from airflow.providers.common.io_xcom.exact import shapes
-from airflow.providers.common.io_xcom.exact.lowering import Attach
-from airflow.providers.common.io_xcom.exact.shapes import Shape
-from airflow.providers.common.io_xcom.formats import arrow_types, parquet
-from airflow.providers.common.io_xcom.formats.base import Source, Written, instance_of, library
-
-_ARROW_NAMES = {
-    "Boolean": "bool",
-    "Float32": "float",
-    "Float64": "double",
-    "Categorical": "string",
-    "Enum": "string",
-}
+from airflow.providers.common.io_xcom.exact.parts import Attach
+from airflow.providers.common.io_xcom.formats import parquet, polars_types
+from airflow.providers.common.io_xcom.formats.base import Format, Source, Written, instance_of, library
 
 
 def _polars() -> Any:
     return library("polars", "polars")
 
 
-def _shape_of(dtype: Any, column: str) -> Shape:
-    kind = dtype.base_type().__name__
-    if kind == "Object":
-        raise parquet.refused(column, "it holds Python objects")
-    if kind == "Struct":
-        return {field.name: _shape_of(field.dtype, column) for field in dtype.fields}
-    if kind in ("List", "Array"):
-        return [_shape_of(dtype.inner, column)]
-    if kind == "Datetime":
-        return shapes.timestamp(dtype.time_unit, dtype.time_zone)
-    if kind == "Duration":
-        return f"duration[{dtype.time_unit}]"
-    if kind == "Decimal":
-        return shapes.decimal((dtype.precision or shapes.MAX_DECIMAL_DIGITS) - dtype.scale, dtype.scale)
-    return arrow_types.shape_named(_ARROW_NAMES.get(kind, "time64[ns]" if kind == "Time" else kind.lower()))
-
-
 class _Tally:
     """Describes the batches on their way to the file. Polars calls it from several threads."""
 
     def __init__(self, frame: Any) -> None:
-        self._columns = {name: _shape_of(dtype, name) for name, dtype in frame.collect_schema().items()}
-        self._integers = arrow_types.IntegerRanges(self._columns)
+        schema = frame.collect_schema()
+        for name, dtype in schema.items():
+            if dtype == _polars().Object:
+                raise parquet.refused(name, "it holds Python objects", "Use map_elements with a return_dtype")
         self._lengths: list[int] = []
+        self._columns = [polars_types.columns_of(_polars().DataFrame(schema=schema))]
 
     def count(self, batch: Any) -> Any:
-        if len(batch) and not self._columns:
+        if len(batch) and not batch.width:
             raise UnstorableValueError(parquet.NO_COLUMNS)
         self._lengths.append(len(batch))
-        for name in self._integers.names:
-            self._integers.add(name, batch[name].min(), batch[name].max())
+        self._columns.append(polars_types.columns_of(batch))
         return batch
 
     def written(self) -> Written:
-        return Written("rows", sum(self._lengths), self._columns | self._integers.shapes())
+        return Written("rows", sum(self._lengths), reduce(shapes.merge_rows, self._columns))
 
 
 def _write_frame(frame: Any, file: BinaryIO, _attach: Attach) -> Written:
@@ -78,6 +55,22 @@ def _read_frame(source: Source) -> Any:
     return _polars().read_parquet(io.BytesIO(source.read()))
 
 
+def _series_format(name: str, *, is_named: bool) -> Format:
+    """A column needs a name, so a Series without one is stored under a stand-in."""
+
+    def write(series: Any, file: BinaryIO, attach: Attach) -> Written:
+        return _write_frame(series.to_frame(series.name or parquet.UNNAMED), file, attach)
+
+    def read(source: Source) -> Any:
+        series = _read_frame(source).to_series()
+        return series if is_named else series.rename("")
+
+    is_series = instance_of("polars", "Series")
+    return parquet.parquet_format(
+        name, write=write, read=read, accepts=lambda value: is_series(value) and bool(value.name) == is_named
+    )
+
+
 def _scan(source: Source) -> Any:
     polars, path = _polars(), source.path()
     if path.protocol == "file":
@@ -93,4 +86,9 @@ FRAME = parquet.parquet_format(
 LAZY_FRAME = parquet.parquet_format(
     "polars lazy", write=_write_lazy_frame, read=_scan, accepts=instance_of("polars", "LazyFrame")
 )
-FORMATS = (FRAME, LAZY_FRAME)
+FORMATS = (
+    FRAME,
+    LAZY_FRAME,
+    _series_format("polars series", is_named=True),
+    _series_format("polars unnamed series", is_named=False),
+)
