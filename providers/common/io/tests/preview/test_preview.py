@@ -1,4 +1,5 @@
 import gzip
+import io
 import json
 import os
 import re
@@ -111,6 +112,7 @@ def shown_file(folder, tmp_path):
     [
         ("a.csv", 'name,total\n"Müller; ""A""","1,5"\n"two\nlines",\n'),
         ("A.CSV", '\ufeffname;total\r\n\r\n"Müller; ""A""";1,5\r\n"two\nlines"\r\n'),
+        ("a.csv", 'name, total\n  \n"Müller; ""A""", "1,5"\n"two\nlines",\n'),
         ("a.tsv", 'name\ttotal\n"Müller; ""A"""\t1,5\n"two\nlines"\t'),
     ],
 )
@@ -120,6 +122,19 @@ def test_a_csv_is_shown_as_columns(shown_file, name, data):
 
 def test_a_csv_loses_no_cell_that_has_no_heading(shown_file):
     assert shown_file("a.csv", b"Title\na,b\n1,2\n") == Preview(["Title", ""], [["a", "b"], ["1", "2"]])
+
+
+def test_a_file_is_read_as_its_name_says(shown_file):
+    assert shown_file("a.csv.gz", gzip.compress(b"a,b\n1,2\n")) == Preview(["a", "b"], [["1", "2"]])
+    polars.DataFrame(RECORDS).write_parquet(written := io.BytesIO())
+    assert shown_file("a.parquet", written.getvalue(), 2) == FIRST_TWO
+
+
+def test_a_folder_is_a_list_of_files(folder, tmp_path):
+    (source := tmp_path / "source").mkdir()
+    (source / "a.txt").write_text("text")
+    with in_task():
+        assert preview(reference_in(push(store_file(source))), 5) == Preview(["file", "bytes"], [["a.txt", "4"]])
 
 
 def test_a_csv_in_another_encoding_says_so(shown_file):

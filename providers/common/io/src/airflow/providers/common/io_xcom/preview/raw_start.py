@@ -23,7 +23,8 @@ def first_rows(file: BinaryIO, asked: Asked) -> Preview:
     is_whole = len(data) < _START_BYTES
     is_csv = asked.reference.path.lower().endswith((".csv", ".tsv"))
     text = codecs.getincrementaldecoder("utf-8-sig")("replace").decode(data, is_whole) + "…" * (not is_whole)
-    if "\0" in text or ("\ufffd" in text and not is_csv):
+    # A CSV is worth showing with a few odd characters. In UTF-16 it has both kinds.
+    if (all if is_csv else any)(odd in text for odd in "\0\ufffd"):
         return _hexadecimal(data, asked)
     if is_csv:
         return _columns(text, asked.limit, is_whole)
@@ -42,7 +43,8 @@ def _hexadecimal(data: bytes, asked: Asked) -> Preview:
 
 def _columns(text: str, limit: int, is_whole: bool) -> Preview:
     def read(delimiter: str, count: int | None = None) -> list[list[str]]:
-        return list(islice(filter(None, csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)), count))
+        reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+        return list(islice((row for row in reader if row not in ([], [""])), count))
 
     def agreement(delimiter: str) -> tuple[int, int]:
         """Count the rows that share a width. ``csv.Sniffer`` goes wrong on quotes and on decimal commas."""

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 from airflow.providers.common.io_xcom.reference import Reference, XComId
 from airflow.providers.common.io_xcom.storage.names import safe
-from airflow.providers.common.io_xcom.values.parts import parts_of
+from airflow.providers.common.io_xcom.values.parts import placed_parts
 from airflow.providers.common.io_xcom.values.source import FileSource
 
 
 class Member(NamedTuple):
     place: str
-    """Where it is in the value, in words. Empty for the value's own file."""
+    """Where it is in the value, or its name in a stored folder. Empty for the value's own file."""
     name: str
     """Its path below the folder that holds the XCom's files."""
     reference: Reference
@@ -27,7 +27,7 @@ def has_members(reference: Reference) -> bool:
 
 
 def members_of(source: FileSource) -> list[Member]:
-    parts = [(f"part {n}", source.part(part)) for n, part in enumerate(parts_of(source.details()), 1)]
+    parts = [(place, source.part(replace(part, sidecar=None))) for place, part in placed_parts(source.details())]
     return [member for place, each in [("", source), *parts] for member in _files(place, each)]
 
 

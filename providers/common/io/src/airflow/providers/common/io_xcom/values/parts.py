@@ -7,20 +7,15 @@ from typing import Any
 
 from airflow.providers.common.io_xcom.exact import notes
 from airflow.providers.common.io_xcom.reference import Reference
-from airflow.providers.common.io_xcom.storage.names import FileName
 
 
 def parts_of(details: dict[str, Any]) -> Iterator[Reference]:
-    if details.get("parts"):
-        for plan in notes.entries(details["notes"]["plans"]):
-            for part in _references(plan):
-                yield part
-                yield from parts_of(part.details)
+    return (part for _, part in placed_parts(details))
 
 
-def _references(plan: Any) -> Iterator[Reference]:
-    if isinstance(plan, dict) and isinstance(path := plan.get("path"), str) and FileName.of_url(path):
-        yield Reference(**plan)
-    elif isinstance(plan, dict | list):
-        for child in plan.values() if isinstance(plan, dict) else plan:
-            yield from _references(child)
+def placed_parts(details: dict[str, Any], within: str = "") -> Iterator[tuple[str, Reference]]:
+    """Yield each part after its place in the value, such as ``['weights']``. Format version 1 only numbers them."""
+    for number, found in enumerate(notes.parts(details["notes"]) if details.get("parts") else (), 1):
+        place, part = within + (found.place or f" part {number}"), Reference(**found.reference)
+        yield place.strip(), part
+        yield from placed_parts(part.details, place)

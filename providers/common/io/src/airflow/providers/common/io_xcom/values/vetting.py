@@ -103,10 +103,7 @@ def vetted_members(reference: Reference) -> list[Member]:
     folder = reference.path.rpartition("/")[0]
     if any(member.place and not FileName.of_url(f"{folder}/{member.name.partition('/')[0]}") for member in members):
         raise RefusedError(f"{reference.xcom} names a part that is not one of its own, so it is not served.")
-    return [
-        member._replace(reference=_well_formed(replace(member.reference, sidecar=None), reference.xcom))
-        for member in members
-    ]
+    return [member._replace(reference=_well_formed(member.reference, reference.xcom)) for member in members]
 
 
 @contextmanager
