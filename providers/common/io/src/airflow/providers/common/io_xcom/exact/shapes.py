@@ -113,10 +113,6 @@ def in_nanoseconds(shape: str) -> str:
     return f"{SEEN_AS.get(shape, shape)}_ns"
 
 
-def timestamp(unit: str, zone: object) -> str:
-    return "timestamptz" if zone else "timestamp_ns" if unit == "ns" else "timestamp"
-
-
 def merge_all(shapes: Iterable[Shape]) -> Shape:
     return reduce(merge, shapes, NULL)
 

@@ -46,7 +46,9 @@ def _shape_of_column(column: Any) -> Shape:
     if hasattr(column, "storage") or hasattr(column, "dictionary"):
         return _shape_of_column(column.storage if hasattr(column, "storage") else column.dictionary)
     if isinstance(shape, dict):
-        return dict(zip(shape, map(_shape_of_column, column.flatten()), strict=False))
+        # Arrow aborts the process if it has to carry a struct's nulls into a union.
+        present = column.drop_null() if column.null_count else column
+        return dict(zip(shape, map(_shape_of_column, present.flatten()), strict=False))
     if isinstance(shape, list):
         return [_shape_of_column(column.flatten())]
     return shapes.Map({"key": _shape_of_column(column.keys), "value": _shape_of_column(column.items)})
@@ -107,17 +109,3 @@ def timestamp(unit: str, zone: object) -> str:
 
 def shape_named(arrow_name: str) -> str:
     return _SHAPES.get(arrow_name, arrow_name.partition("<")[0])
-
-
-class IntegerRanges:
-    """Most 64-bit columns hold small numbers, and only those can share a column with another file's floats."""
-
-    def __init__(self, columns: dict[str, Shape]) -> None:
-        self.names = {name for name, shape in columns.items() if shape == "int64"}
-        self._seen: list[tuple[str, str]] = []
-
-    def add(self, name: str, lowest: int | None, highest: int | None) -> None:
-        self._seen.append((name, shapes.integer(lowest or 0, highest or 0)))
-
-    def shapes(self) -> dict[str, Shape]:
-        return dict(sorted(self._seen, key=lambda seen: shapes.INTEGERS[seen[1]]))
