@@ -187,17 +187,13 @@ def replace_lazy_sequences(value: Any, subclass: Callable[[], type]) -> Any:
     """Return a resolved ``XComArg`` with each lazy sequence as a subclass's, also under map, zip and concat."""
     cls = type(value)
     if cls is lazy_sequence_class():
-        return subclass()(xcom_arg=value._xcom_arg, ti=value._ti) if not _is_of_previous_iteration(value) else value
+        return subclass()(xcom_arg=value._xcom_arg, ti=value._ti)
     if cls.__module__ == "airflow.sdk.definitions.xcom_arg":
         if hasattr(value, "value"):
             value.value = replace_lazy_sequences(value.value, subclass)
         elif hasattr(value, "values"):
             value.values = [replace_lazy_sequences(each, subclass) for each in value.values]
     return value
-
-
-def _is_of_previous_iteration(sequence: Any) -> bool:
-    return bool(getattr(sequence, "_previous_iteration", False))
 
 
 def rows_of(sequence: Any, start: int | None, stop: int | None, step: int | None = None) -> list[Any]:

@@ -70,7 +70,7 @@ class _Arguments:
             self._files += files
             self._by_template[id(template)] = ("" if isinstance(template, XComArg) else "from ") + summarise(files)
         elif isinstance(template, XComArg) and type(value).__module__.partition(".")[0] in _TABLE_LIBRARIES:
-            self._by_template[id(template)] = f"<{type(value).__name__}, {len(value):,} rows>"
+            self._by_template[id(template)] = f"<{type(value).__name__}, from rows in the database>"
         return internals.replace_lazy_sequences(value, _reading_ahead) if isinstance(template, XComArg) else value
 
     def _shown(self, place: Place, template: Any, value: Any) -> Any:
