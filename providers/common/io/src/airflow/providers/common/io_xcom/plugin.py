@@ -1,20 +1,18 @@
-"""The plugins. Of two with one name Airflow drops the later, and the stock provider may take ``common_io``."""
+"""The plugins: one for the tab, and one for the macros."""
 
 from __future__ import annotations
 
 import logging
-import sys
-from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from airflow.providers.common.io_xcom import compat
+from airflow.providers.common.io_xcom.compat.plugins import plugin_base, plugin_classes
 from airflow.providers.common.io_xcom.handoff.macros import MACROS
 
 if TYPE_CHECKING:
     from airflow.plugins_manager import AirflowPlugin
 else:
-    AirflowPlugin = compat.plugins_manager().AirflowPlugin
+    AirflowPlugin = plugin_base()
 
 _MACRO_PLUGIN = "common_io"
 _UI_NAME = "XCom Files"
@@ -22,8 +20,6 @@ _UI_ROUTE = "xcom-files"
 
 
 class XComFilesPlugin(AirflowPlugin):
-    """Has a name of its own, so it always loads."""
-
     name = "xcom_files"
 
     @cached_property
@@ -46,37 +42,22 @@ class XComFilesPlugin(AirflowPlugin):
         tab = {"name": _UI_NAME, "destination": "task_instance", "url_route": _UI_ROUTE, "href": href}
         return [tab] if self.fastapi_apps else []
 
-    @classmethod
-    def on_load(cls, *_args: Any, **_kwargs: Any) -> None:
-        ours = {macro.__name__ for macro in MACROS}
-        for rival in _rivals():
-            rival.macros = [*(macro for macro in rival.macros if macro.__name__ not in ours), *MACROS]
 
+class CommonIOPlugin(AirflowPlugin):
+    """Provides ``macros.common_io``, a name that the stock provider may take too."""
 
-class _CommonIOPlugin(AirflowPlugin):
-    name = _MACRO_PLUGIN
-    macros = list(MACROS)  # noqa: RUF012
+    name = "xcom_files_macros"
 
+    def on_load(self, *_args: Any, **_kwargs: Any) -> None:  # type: ignore[override]
+        # Of two plugins with one name Airflow drops the later. By now it has accepted this one.
+        self.name = _MACRO_PLUGIN
 
-def __getattr__(name: str) -> Any:
-    """Give the second entry point our ``common_io`` plugin, or None if there is another to join."""
-    if name != "CommonIOPlugin":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return None if _rivals() else _CommonIOPlugin
-
-
-def _rivals() -> list[Any]:
-    """Return the other plugin classes named ``common_io``, wherever they come in the order of loading."""
-    for entry_point in compat.plugin_entry_points():
-        if entry_point.module != __name__:
-            # Airflow reports a plugin that fails to load.
-            with suppress(Exception):
-                entry_point.load()
-    modules = (sys.modules.get(name) for name in ("airflow.plugins_manager", "airflow.sdk.plugins_manager"))
-    waiting, found = [module.AirflowPlugin for module in modules if module], []
-    while waiting:
-        plugin = waiting.pop()
-        waiting += plugin.__subclasses__()
-        if plugin.name == _MACRO_PLUGIN and plugin is not _CommonIOPlugin:
-            found.append(plugin)
-    return found
+    @cached_property
+    def macros(self) -> list[Any]:  # type: ignore[override]
+        """Airflow reads this once all plugins are loaded, and keeps the macros of only the last with each name."""
+        namesakes = [plugin for plugin in plugin_classes() if plugin.name == _MACRO_PLUGIN]
+        theirs = [macro for plugin in namesakes for macro in plugin.macros]
+        together = list({macro.__name__: macro for macro in (*theirs, *MACROS)}.values())
+        for plugin in namesakes:
+            plugin.macros = together
+        return together
