@@ -21,3 +21,15 @@ def plugin_classes() -> list[Any]:
     for plugin in found:
         found += plugin.__subclasses__()
     return found
+
+
+def is_tasks_own_process() -> bool:
+    """Tell whether this process ends with its task. Under ``dags test`` and in the triggerer it lives on."""
+    channel = getattr(import_module("airflow.sdk.execution_time.task_runner"), "SUPERVISOR_COMMS", None)
+    return type(channel) is import_module("airflow.sdk.execution_time.comms").CommsDecoder
+
+
+def mask_secret(secret: str) -> None:
+    """Airflow's core and its SDK each have a masker, and the SDK's also tells the supervisor."""
+    import_module("airflow.sdk.log").mask_secret(secret)
+    import_module("airflow._shared.secrets_masker").mask_secret(secret)
