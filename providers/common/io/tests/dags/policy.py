@@ -153,21 +153,24 @@ with DAG("policy"):
     def reader():
         return pyarrow.table({"n": [1, 2, 3]}).to_reader()
 
-    def describe(given, stream, edited):
+    @task.external_python(os.environ["BARE_PYTHON"], **OWN_INTERPRETER)
+    def external(given, stream, edited):
         import importlib.util
 
         return [len(given), stream, [len(page) for page in edited], importlib.util.find_spec("airflow") is None]
 
+    @task.external_python(sys.executable, expect_airflow=False)
     def count_rows(nested):
         return nested["reader"].read_all().num_rows
 
-    batches, bare = reader(), {"python": os.environ["BARE_PYTHON"]}
-    task.external_python(describe, task_id="external", **bare, **OWN_INTERPRETER)(large, stream, edited)
-    task.external_python(count_rows, python=sys.executable, expect_airflow=False)({"reader": batches})
-    no_library = task.external_python(
-        count_rows, task_id="no_library", on_failure_callback=note_failure, **bare, **OWN_INTERPRETER
-    )
-    [too_slow(), no_library({"reader": batches})] >> task(lambda: None, task_id="end", trigger_rule="all_done")()
+    @task.external_python(os.environ["BARE_PYTHON"], on_failure_callback=note_failure, **OWN_INTERPRETER)
+    def no_library(reader):
+        pass
+
+    batches = reader()
+    external(large, stream, edited)
+    count_rows({"reader": batches})
+    [too_slow(), no_library(batches)] >> task(lambda: None, task_id="end", trigger_rule="all_done")()
 
     if AIRFLOW_VERSION >= (3, 2):
 

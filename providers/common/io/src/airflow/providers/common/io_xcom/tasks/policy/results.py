@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import ExitStack
 from typing import Any
 
@@ -11,10 +11,9 @@ from airflow.providers.common.io_xcom.compat import policy as internals
 from airflow.providers.common.io_xcom.reference import Reference, XComId
 from airflow.providers.common.io_xcom.settings import settings
 from airflow.providers.common.io_xcom.tasks.policy.summary import summarise
-from airflow.providers.common.io_xcom.values import push, small, watching
+from airflow.providers.common.io_xcom.values import push, watching
 
 _RETURN_KEY = "return_value"
-_QUICK_LOOK_BYTES = 1024
 
 
 def watch(task: Any, files_read: list[Reference]) -> None:
@@ -29,7 +28,7 @@ class _Result:
         self._while_executing = ExitStack()
         self._context: Any = None
         self._value: Any = None
-        self._shared: dict[str, Any] | None = None
+        self._shared: Mapping[str, Any] | None = None
 
     def execute(self, execute: Callable[..., Any], context: Any) -> Any:
         self._context = context
@@ -70,7 +69,7 @@ class _Result:
         return task.do_xcom_push and not wants_other_result and settings().base is not None
 
     def _returned(self, value: Any) -> Any:
-        if value is not None and self._task.do_xcom_push and not _is_plainly_small(value):
+        if value is not None and self._task.do_xcom_push and not push._plainly_small(value, settings().threshold):
             self._log.hold_lines_about(value)
             self._while_executing.callback(internals.replace_log(self._task, self._log))
         return value
@@ -115,12 +114,6 @@ def _is_in_task() -> bool:
         return bool(get_current_context())
     except RuntimeError:
         return False
-
-
-def _is_plainly_small(value: Any) -> bool:
-    threshold = settings().threshold
-    row = small.ordinary_row(value, give_up_at=_QUICK_LOOK_BYTES) if threshold else small.NOT_ORDINARY
-    return row is not small.NOT_ORDINARY and (threshold < 0 or small.size_of(row) < threshold)
 
 
 class _HoldingLog:
