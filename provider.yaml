@@ -6,6 +6,10 @@ xcom:
 - airflow.providers.common.io_xcom.backend.XComObjectStorageBackend
 cli:
 - airflow.providers.common.io_xcom.cli.definition.get_cli_commands
+operators:
+- integration-name: XCom files
+  python-modules:
+  - airflow.providers.common.io_xcom.transfers
 connection-types:
 - connection-type: duckdb_xcom
   hook-class-name: airflow.providers.common.io_xcom.tables.hook.DuckDBXComHook

@@ -1,4 +1,4 @@
-"""Unchanged Python tasks under the task policy. Each large value holds the text SECRET, which no log may show."""
+"""Unchanged Python tasks under the task policy. Each large value holds a word that no log may show."""
 
 import os
 import sys
@@ -139,7 +139,7 @@ with DAG("policy"):
 
     @task(execution_timeout=timedelta(seconds=1), on_failure_callback=note_failure)
     def too_slow():
-        return (time.sleep(60) for _ in range(2))
+        return (time.sleep(10) for _ in range(2))
 
     @task(retries=1, retry_delay=timedelta(0))
     def flaky(given, ti=None):
@@ -147,7 +147,7 @@ with DAG("policy"):
         if ti.try_number == 1:
             raise RuntimeError("The first try fails.")
 
-    flaky(large)
+    retried = flaky(large)
 
     @task
     def reader():
@@ -170,7 +170,7 @@ with DAG("policy"):
     batches = reader()
     external(large, stream, edited)
     count_rows({"reader": batches})
-    [too_slow(), no_library(batches)] >> task(lambda: None, task_id="end", trigger_rule="all_done")()
+    [too_slow(), no_library(batches), retried] >> task(lambda: None, task_id="end", trigger_rule="all_done")()
 
     if AIRFLOW_VERSION >= (3, 2):
 

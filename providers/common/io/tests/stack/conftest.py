@@ -23,6 +23,8 @@ def stack(tmp_path_factory, s3_server, bucket):
     dags = stack_dags.collect(home, *main_job, *Path(__file__).with_name("dags").glob("*.py"))
     connection = {"AIRFLOW_CONN_STACK_STORE": s3_server.connection()}
     env = xcom_env(home, path=f"s3://stack_store@{bucket}/xcom", threshold=0) | connection
+    # Some Dags are triggered by assets.
+    env["AIRFLOW__SCHEDULER__USE_JOB_SCHEDULE"] = "True"
     with Stack(home, dags, env) as running, pytest.MonkeyPatch.context() as patch:
         # So that tests can pull what tasks pushed.
         patch.setenv(*connection.popitem())

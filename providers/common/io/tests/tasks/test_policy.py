@@ -7,17 +7,18 @@ import pytest
 
 from airflow.providers.common.io_xcom.compat import AIRFLOW_VERSION
 from support.backend import facts, pull
-from support.dag_runs import DAGS
 
 
 @pytest.fixture(scope="module")
 def home(dag_runs, tmp_path_factory):
     venv.create(bare := tmp_path_factory.mktemp("bare"), symlinks=True)
-    return dag_runs.home({"BARE_PYTHON": str(bare / "bin/python")}, threshold=2000).run(DAGS / "policy.py")
+    return dag_runs.home({"BARE_PYTHON": str(bare / "bin/python")}, threshold=2000).run("policy")
 
 
 def rendered(home, task_id):
-    (fields,), *_ = home.query(f"SELECT rendered_fields FROM rendered_task_instance_fields WHERE task_id = '{task_id}'")
+    has_ids = AIRFLOW_VERSION >= (3, 4)
+    table = "rtif_v2 JOIN task_instance ti ON ti.id = task_instance_id" if has_ids else "rendered_task_instance_fields"
+    (fields,), *_ = home.query(f"SELECT rendered_fields FROM {table} WHERE task_id = '{task_id}'")
     return json.loads(fields)
 
 
@@ -27,7 +28,7 @@ def summary(home, task_id, rows):
 
 
 def test_only_the_tasks_that_should_fail_do(home):
-    states = home.query("SELECT task_id FROM task_instance WHERE state NOT IN ('success', 'up_for_retry')")
+    states = home.query("SELECT task_id FROM task_instance WHERE state != 'success'")
     assert {name for (name,) in states} - {"flaky"} == {"too_slow", "no_library"}
 
 

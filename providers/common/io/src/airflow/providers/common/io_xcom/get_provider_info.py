@@ -12,6 +12,9 @@ def get_provider_info() -> dict[str, Any]:
         "description": "Hands the next task an XCom's file instead of its value. Not an ASF release.",
         "xcom": ["airflow.providers.common.io_xcom.backend.XComObjectStorageBackend"],
         "cli": ["airflow.providers.common.io_xcom.cli.definition.get_cli_commands"],
+        "operators": [
+            {"integration-name": "XCom files", "python-modules": ["airflow.providers.common.io_xcom.transfers"]}
+        ],
         "connection-types": [
             {
                 "connection-type": "duckdb_xcom",

@@ -36,9 +36,9 @@ class XComFilesPlugin(AirflowPlugin):
 
     @cached_property
     def external_views(self) -> list[Any]:  # type: ignore[override]
-        # A relative link follows any prefix in [api] base_url. Airflow 3.1 fills in the ids without quoting
-        # them, so the run id, which can hold nearly anything, comes last.
-        href = _UI_ROUTE + "/?{DAG_ID}/{TASK_ID}/{MAP_INDEX}/{RUN_ID}"
+        # A relative link follows any prefix in [api] base_url. The tab reads its task instance from the page's
+        # address: a link that changed with it would add steps to the browser's history.
+        href = _UI_ROUTE + "/"
         tab = {"name": _UI_NAME, "destination": "task_instance", "url_route": _UI_ROUTE, "href": href}
         return [tab] if self.fastapi_apps else []
 

@@ -13,7 +13,7 @@ from typing import Any
 
 from airflow.providers.common.io_xcom.compat import AIRFLOW_VERSION, configured_backend
 
-_OPERATOR_NAMES = ("prepare_for_execution", "_do_render_template_fields", "render_template", "execute_callable", "_log")
+_OPERATOR_NAMES = ("prepare_for_execution", "_do_render_template_fields", "render_template", "execute_callable", "_cached_logger")
 _MAPPED_NAMES = ("prepare_for_execution", "_expand_mapped_kwargs", "_get_specified_expand_input", "unmap")
 _ABSENT: Any = object()
 
@@ -163,7 +163,7 @@ def show_in_rendered_fields(task: Any, shown: Mapping[str, Any]) -> None:
 
 
 def replace_log(task: Any, log: Any) -> Callable[[], None]:
-    return _override(task, "_log", log)
+    return _override(task, "_cached_logger", log)
 
 
 def record_metadata(task: Any, metadata: Any, context: Any) -> None:

@@ -11,6 +11,7 @@ from typing import Any
 from airflow.providers.common.io_xcom.compat import policy as internals
 from airflow.providers.common.io_xcom.errors import XComFileError
 from airflow.providers.common.io_xcom.reference import Reference
+from airflow.providers.common.io_xcom.tasks.policy.summary import has_parts
 from airflow.providers.common.io_xcom.values.rows import reference_in
 
 _ROWS_PER_REQUEST = 64
@@ -95,6 +96,6 @@ def _remote_file(row: Any) -> Reference | None:
 
 
 def _weight(file: Reference) -> int:
-    if file.size is None or file.details.get("parts") or "parts" in (file.sidecar or {}).get("holds", ()):
+    if file.size is None or has_parts(file):
         return max(_UNKNOWN_BYTES, file.size or 0)
     return file.size * (_PACKING_RATIO if file.compression or file.format == "parquet" else 1)

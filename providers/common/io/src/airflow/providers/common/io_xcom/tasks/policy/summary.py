@@ -17,7 +17,13 @@ def summarise(references: Sequence[Reference]) -> str:
     if all(reference.size is not None for reference in distinct):
         facts.append(_size(sum(reference.size or 0 for reference in distinct)))
     facts.append(f"{first.path} and {len(others):,} more" if others else first.path)
+    if any(map(has_parts, distinct)):
+        facts.append("with nested files")
     return f"<{', '.join(facts)}>"
+
+
+def has_parts(reference: Reference) -> bool:
+    return "parts" in reference.details or "parts" in (reference.sidecar or {}).get("holds", ())
 
 
 def _size(size: int) -> str:
