@@ -9,7 +9,6 @@ import pyarrow
 from airflow.providers.standard.operators.python import PythonOperator
 from airflow.sdk import DAG, Asset, Metadata, get_current_context, task, task_group
 
-
 from airflow.providers.common.io_xcom.compat import AIRFLOW_VERSION
 from support.outcomes import record
 

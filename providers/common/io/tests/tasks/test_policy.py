@@ -69,7 +69,11 @@ def test_rendered_fields_summarise_files_and_show_the_rest(home):
     fields = rendered(home, "consume")
     assert fields["op_args"] == [line, "little"]
     assert fields["op_kwargs"] == {"nested": {"a": [line, 1]}, "text": f"from {line}"}
-    assert rendered(home, "edit")["op_kwargs"] == {"page": f"from {summary(home, 'pages', 2)}", "size": 5, "shared": line}
+    assert rendered(home, "edit")["op_kwargs"] == {
+        "page": f"from {summary(home, 'pages', 2)}",
+        "size": 5,
+        "shared": line,
+    }
 
 
 def test_mapped_tasks_get_real_values_and_names(home):

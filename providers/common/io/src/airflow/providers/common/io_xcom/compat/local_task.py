@@ -111,7 +111,9 @@ def add_upstream(task: Any, task_id: str, *, is_mapped: bool) -> None:
     elif known is None:
         _Upstream(task_id=task_id, dag=task.dag) >> task
     elif known.is_mapped != is_mapped:
-        raise ValueError(f"Task {task_id!r} was pushed both with and without a map_index. A task is mapped or it is not.")
+        raise ValueError(
+            f"Task {task_id!r} was pushed both with and without a map_index. A task is mapped or it is not."
+        )
 
 
 def forget_settings(conf: Any) -> None:

@@ -13,7 +13,13 @@ from typing import Any
 
 from airflow.providers.common.io_xcom.compat import AIRFLOW_VERSION, configured_backend
 
-_OPERATOR_NAMES = ("prepare_for_execution", "_do_render_template_fields", "render_template", "execute_callable", "_cached_logger")
+_OPERATOR_NAMES = (
+    "prepare_for_execution",
+    "_do_render_template_fields",
+    "render_template",
+    "execute_callable",
+    "_cached_logger",
+)
 _MAPPED_NAMES = ("prepare_for_execution", "_expand_mapped_kwargs", "_get_specified_expand_input", "unmap")
 _ABSENT: Any = object()
 
@@ -46,7 +52,9 @@ def unrecognised_internals() -> tuple[str, ...]:
         (callback_runner, ("create_executable_runner",)),
         (context, ("context_get_outlet_events",)),
     ]
-    missing = tuple(f"{owner.__name__}.{name}" for owner, names in expected for name in names if not hasattr(owner, name))
+    missing = tuple(
+        f"{owner.__name__}.{name}" for owner, names in expected for name in names if not hasattr(owner, name)
+    )
     return missing if AIRFLOW_VERSION[0] == 3 else (f"Airflow {AIRFLOW_VERSION[0]}",)
 
 

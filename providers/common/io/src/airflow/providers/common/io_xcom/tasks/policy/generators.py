@@ -39,7 +39,9 @@ def run_yielding(task: Any, context: Any) -> Any:
     handle = store_as(chain(first, rest), "jsonl")
     if items.returned is None:
         return handle
-    task.log.warning("The task both yields items and returns a value. Its XCom is the value, and the items are dropped.")
+    task.log.warning(
+        "The task both yields items and returns a value. Its XCom is the value, and the items are dropped."
+    )
     FileSource(handle.reference).delete()
     return items.returned
 
