@@ -15,8 +15,6 @@ class Format(NamedTuple):
     hand_over: Callable = lambda value: value
     use: Callable = len
     is_table: bool = True
-    stock_takes: bool = False
-    """Whether the stock backend takes what ``build`` gives."""
 
 
 def _store_as_parquet(records):
@@ -60,16 +58,15 @@ def _file(count):
     return path
 
 
-_records = functools.partial(Format, unseen.tickets, 50_000, stock_takes=True)
+_records = functools.partial(Format, unseen.tickets, 50_000)
 FORMATS = {
     "json": _records(),
     "jsonl": _records(iter, lambda stream: sum(1 for _ in stream)),
     "parquet": _records(_store_as_parquet),
-    "pandas": Format(unseen.trips, 500_000, stock_takes=True),
+    "pandas": Format(unseen.trips, 500_000),
     "polars": Format(_polars, 500_000),
     "arrow": Format(_arrow, 500_000),
     "numpy": Format(_vectors, 100_000, is_table=False),
     "bytes": Format(_bytes, 100_000, is_table=False),
     "file": Format(_file, 100_000, _store_file, lambda path: len(path.read_bytes()), is_table=False),
 }
-SMALL = 100

@@ -1,10 +1,10 @@
-"""Each interface that a Dag uses, timed inside real tasks. A run's configuration names the format and the size."""
+"""Each format through real tasks, and a wide fan-in. A run's configuration gives the sizes."""
 
-import itertools
 import time
 from functools import partial
 
 from airflow.sdk import DAG, task
+from airflow.sdk.exceptions import AirflowSkipException
 from airflow.sdk.execution_time.xcom import XCom
 from benchmarks import data
 from benchmarks.formats import FORMATS
@@ -12,7 +12,6 @@ from benchmarks.formats import FORMATS
 from support.outcomes import record
 
 IS_OURS = hasattr(XCom, "get_path")
-SHARDS = 3
 
 
 def least_seconds(action):
@@ -25,44 +24,36 @@ def least_seconds(action):
     return min(times)
 
 
-def handed_over(conf, value):
-    return FORMATS[conf["format"]].hand_over(value) if IS_OURS else value
-
-
-def lookups(ti, macros, conf):
-    which = {"task_id": ti.task_id, "key": "0"}
-    names = ["xcom_path", "xcom_paths", *["xcom_url"] * (conf["store"] == "S3")]
-    names += ["xcom_table"] * FORMATS[conf["format"]].is_table + ["xcom_spark_schema"] * ("json" in conf["format"])
-    actions = {name: partial(getattr(macros.common_io, name), ti, **which) for name in names}
-    return actions | {
-        "get_path": partial(XCom.get_path, dag_id=ti.dag_id, run_id=ti.run_id, **which),
-        "mapped xcom_paths": partial(macros.common_io.xcom_paths, ti, "produce"),
-    }
+def count_of(name, dag_run):
+    if name not in dag_run.conf:
+        raise AirflowSkipException
+    return dag_run.conf[name]
 
 
 with DAG("interfaces", max_active_tasks=1):
 
     @task
-    def produce(shard, dag_run=None):
-        return handed_over(dag_run.conf, FORMATS[dag_run.conf["format"]].build(dag_run.conf["count"]))
+    def produce(name, dag_run=None):
+        return FORMATS[name].hand_over(FORMATS[name].build(count_of(name, dag_run)))
 
     @task
-    def consume(value, dag_run=None):
-        FORMATS[dag_run.conf["format"]].use(value)
+    def consume(name, value):
+        FORMATS[name].use(value)
 
-    @task
-    def measure(ti=None, dag_run=None, macros=None):
-        conf, keys = dag_run.conf, map(str, itertools.count())
-        value, use = FORMATS[conf["format"]].build(conf["count"]), FORMATS[conf["format"]].use
-        actions = {
-            "xcom_push": lambda: ti.xcom_push(next(keys), handed_over(conf, value)),
-            "xcom_pull": lambda: use(ti.xcom_pull(ti.task_id, key="0")),
-            "mapped xcom_pull": lambda: list(map(use, ti.xcom_pull("produce"))),
-        }
-        actions |= lookups(ti, macros, conf) if IS_OURS else {}
-        record("timings", {name: least_seconds(action) for name, action in actions.items()})
+    @task(trigger_rule="none_failed")
+    def look_up(ti=None, dag_run=None, macros=None):
+        for name in dag_run.conf:
+            producer = f"produce_{name}"
+            path = XCom.get_path(key="return_value", dag_id=ti.dag_id, task_id=producer, run_id=ti.run_id)
+            used = [macros.common_io.xcom_path, macros.common_io.xcom_table if FORMATS[name].is_table else None]
+            times = [macro and least_seconds(partial(macro, ti, producer)) * 1000 for macro in used]
+            record(name, [path.stat().st_size, *times])
 
-    consume.expand(value=produce.expand(shard=list(range(SHARDS)))) >> measure()
+    # The first task after the API server starts pays for its warm-up.
+    first, last = task(lambda: 0, task_id="warm_up")(), look_up()
+    for name in FORMATS:
+        value = first >> produce.override(task_id=f"produce_{name}")(name)
+        consume.override(task_id=f"consume_{name}")(name, value) >> last
 
 with DAG("fan_in"):
 

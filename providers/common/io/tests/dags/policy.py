@@ -13,6 +13,8 @@ from airflow.providers.common.io_xcom.compat import AIRFLOW_VERSION
 from support.outcomes import record
 
 ASSET = Asset("policy_rows")
+# On Airflow 3.0, `dags test` activates no asset, and fails a task that has one.
+OUTLETS = [ASSET] if AIRFLOW_VERSION >= (3, 1) else []
 OWN_INTERPRETER = {"expect_airflow": False, "env_vars": {"PYTHONPATH": ""}}
 
 
@@ -22,6 +24,10 @@ def rows(count=300):
 
 def noting(name):
     return lambda context, *result: record(name, [context["task"].op_args[0] == rows(), *result])
+
+
+def note_extra(context, _):
+    record(context["task"].task_id, context["outlet_events"][ASSET].extra)
 
 
 def note_failure(context):
@@ -41,7 +47,7 @@ with DAG("policy"):
 
     @task
     def small():
-        return "little"
+        return [5]
 
     @task
     def middling():
@@ -85,10 +91,6 @@ with DAG("policy"):
     def pages():
         return [{"name": f"page {n}", "rows": rows(100 + n)} for n in range(2)]
 
-    @task
-    def sizes():
-        return [5]
-
     @task(map_index_template="{{ task.op_kwargs.page.name }}")
     def edit(page, size, shared):
         return [*page["rows"], size, len(shared)]
@@ -98,7 +100,7 @@ with DAG("policy"):
         record("gathered", [[page[-2:] for page in edited], list(lengths), len(edited[1:][0]), len(edited)])
 
     listed = pages()
-    edited = edit.partial(shared=large).expand(page=listed, size=sizes())
+    edited = edit.partial(shared=large).expand(page=listed, size=little)
     gather(edited, edited.map(len))
 
     @task_group
@@ -111,12 +113,12 @@ with DAG("policy"):
     def returns_generator():
         return (get_current_context()["ti"].task_id for _ in range(2))
 
-    @task(outlets=[ASSET])
+    @task(outlets=OUTLETS, post_execute=note_extra)
     def yields():
         yield from rows(2)
         yield Metadata(ASSET, {"count": 2})
 
-    @task(outlets=[ASSET])
+    @task(outlets=OUTLETS, post_execute=note_extra)
     def only_metadata():
         yield Metadata(ASSET, {"count": 0})
 

@@ -33,7 +33,7 @@ def test_only_the_tasks_that_should_fail_do(home):
 
 
 def test_function_gets_the_real_values(home):
-    assert home.outcomes["consumed"] == [True, "little", True, True]
+    assert home.outcomes["consumed"] == [True, [5], True, True]
     assert home.outcomes["overrides"] == []
 
 
@@ -51,7 +51,7 @@ def test_log_summarises_a_file_and_shows_the_rest(home):
     assert f"Done. Returned value was: {summary(home, 'produce', 300)}" in home.output
     assert f"Done. Returned value was: {summary(home, 'classic', 200)}" in home.output
     assert f"Condition result is {summary(home, 'any_rows', 300)}" in home.output
-    assert "Done. Returned value was: little" in home.output
+    assert "Done. Returned value was: [5]" in home.output
     assert f"Done. Returned value was: {['in the database'] * 90}" in home.output
 
 
@@ -67,7 +67,7 @@ def test_unknown_operator_is_left_alone(home):
 def test_rendered_fields_summarise_files_and_show_the_rest(home):
     line = summary(home, "produce", 300)
     fields = rendered(home, "consume")
-    assert fields["op_args"] == [line, "little"]
+    assert fields["op_args"] == [line, [5]]
     assert fields["op_kwargs"] == {"nested": {"a": [line, 1]}, "text": f"from {line}"}
     assert rendered(home, "edit")["op_kwargs"] == {
         "page": f"from {summary(home, 'pages', 2)}",
@@ -95,7 +95,9 @@ def test_generators_are_stored_from_inside_the_task(home):
 
 
 def test_yielded_metadata_reaches_the_asset_event(home):
-    assert sorted(json.loads(extra)["count"] for (extra,) in home.query("SELECT extra FROM asset_event")) == [0, 2]
+    assert (home.outcomes["only_metadata"], home.outcomes["yields"]) == ({"count": 0}, {"count": 2})
+    stored = sorted(json.loads(extra)["count"] for (extra,) in home.query("SELECT extra FROM asset_event"))
+    assert stored == ([0, 2] if AIRFLOW_VERSION >= (3, 1) else [])
 
 
 def test_execution_timeout_stops_a_returned_generator(home):

@@ -12,6 +12,7 @@ from unittest.mock import patch
 from uuid import uuid4
 
 from airflow.sdk import DAG, BaseOperator
+from airflow.sdk.exceptions import ErrorType
 from airflow.sdk.execution_time import comms, macros, task_runner, xcom
 from airflow.sdk.execution_time.context import set_current_context
 
@@ -37,6 +38,12 @@ class _Supervisor:
 
     async def asend(self, msg: Any) -> Any:
         return self.send(msg)
+
+    def _GetVariable(self, msg: Any) -> Any:
+        return comms.ErrorResponse(error=ErrorType.VARIABLE_NOT_FOUND, detail={"key": msg.key})
+
+    def _GetConnection(self, msg: Any) -> Any:
+        return comms.ErrorResponse(error=ErrorType.CONNECTION_NOT_FOUND, detail={"conn_id": msg.conn_id})
 
     def _indexes(self, msg: Any) -> dict[int, str]:
         return self._rows.setdefault((msg.dag_id, msg.run_id, msg.task_id, msg.key), {})
