@@ -9,10 +9,12 @@ from decimal import Decimal
 from fractions import Fraction
 from ipaddress import ip_address, ip_network
 from pathlib import Path, PureWindowsPath
+from time import gmtime
 from types import MappingProxyType
 from zoneinfo import ZoneInfo
 
 import jinja2
+import markupsafe
 import numpy
 import pandas
 import pendulum
@@ -91,6 +93,7 @@ EXACT = {
     "pandas bins": [pandas.Interval(0, 1.5), pandas.Period("2026-01"), pandas.Period("2026-01-05", "W")],
     "a pendulum interval": pendulum.datetime(2026, 3, 1) - pendulum.datetime(2026, 1, 1),
     "an enum of None beside None": [None, models.Answer.UNKNOWN],
+    "libraries' subclasses": [markupsafe.Markup("<b>"), gmtime(0)],
     "a flat dataclass": models.AllowedLine("a", 1.5),
     "nested dataclasses": changed_after_construction(),
     "a flat model": models.AllowedNote(text="a"),

@@ -1,12 +1,22 @@
 """Generated values, and a comparison that is stricter than ``==``."""
 
+from collections import Counter, OrderedDict, defaultdict, namedtuple
 from dataclasses import is_dataclass
 from datetime import UTC, datetime, timedelta, timezone
+from decimal import Decimal
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import attrs
+import numpy
+import pandas
+import pendulum
+import pytz
+from dateutil import tz
 from hypothesis import strategies as st
 from pydantic import BaseModel
+
+from support import models
 
 ZONES = st.sampled_from(
     [None, UTC, timezone(timedelta(hours=-7), "MST"), timezone(timedelta(seconds=3725)), ZoneInfo("Europe/Amsterdam")]
@@ -24,17 +34,73 @@ SCALARS = st.one_of(
     st.times(),
     st.timedeltas(),
 )
-VALUES = st.recursive(
-    SCALARS,
-    lambda inner: st.one_of(
+
+
+def _containers(inner):
+    return st.one_of(
         st.lists(inner | st.binary(max_size=4), max_size=4),
         st.lists(inner, max_size=3).map(tuple),
         st.dictionaries(KEYS, inner, max_size=4),
         st.lists(st.dictionaries(st.sampled_from("abc"), inner), max_size=4),
         st.dictionaries(HASHABLE, inner, max_size=3),
         st.sets(HASHABLE, max_size=3),
-    ),
-    max_leaves=15,
+    )
+
+
+VALUES = st.recursive(SCALARS, _containers, max_leaves=15)
+
+_UNITS = st.sampled_from(["s", "ms", "us", "ns"])
+_COUNTS = st.integers(-(2**35), 2**35)
+_NAMED_ZONES = st.sampled_from([None, "UTC", "Europe/Rome", tz.gettz("America/New_York"), pytz.timezone("Asia/Tokyo")])
+LIBRARY_SCALARS = st.one_of(
+    st.builds(lambda n, unit, zone: pandas.Timestamp(n, unit=unit, tz=zone), _COUNTS, _UNITS, _NAMED_ZONES),
+    st.builds(numpy.timedelta64, _COUNTS, _UNITS).map(pandas.Timedelta),
+    st.builds(numpy.timedelta64, _COUNTS, _UNITS | st.just("D")),
+    st.builds(numpy.datetime64, _COUNTS, _UNITS | st.just("D")),
+    st.builds(pendulum.from_timestamp, st.integers(0, 2**31), st.sampled_from(["UTC", "Europe/Rome"])),
+    st.builds(pendulum.duration, st.integers(-999, 999), microseconds=_COUNTS, months=st.integers(-20, 20)),
+    st.integers(-128, 127).map(numpy.int8) | st.floats(width=32).map(numpy.float32) | st.floats().map(numpy.float64),
+    st.sampled_from([pandas.NaT, pandas.NA, models.Colour.RED, models.Level.HIGH, models.Answer.UNKNOWN]),
+    TEXT.map(Path),
+)
+
+
+def _with_attribute(value, name, item):
+    object.__setattr__(value, name, item)
+    return value
+
+
+def _briefly(strategy):
+    """Hypothesis builds a strategy's repr, which grows manyfold with each level of recursion."""
+
+    @st.composite
+    def values(draw):
+        return draw(strategy)
+
+    return values()
+
+
+def _objects(inner):
+    dicts, lists = st.dictionaries(KEYS, inner, max_size=2), st.lists(inner, max_size=2)
+    return st.one_of(
+        st.builds(models.Pair, inner, inner),
+        inner.map(lambda item: namedtuple("Row", "cell")(item)),
+        st.builds(models.AllowedLine, TEXT, inner),
+        st.builds(models.AllowedOrder, lists, st.integers()),
+        st.builds(models.AllowedPoint, st.integers(), inner),
+        st.builds(models.AllowedInvoice, no=st.integers(), extra=inner),
+        st.builds(models.AllowedCustomer, full_name=st.just("a"), cents=st.integers(), other=inner),
+        st.builds(_with_attribute, st.builds(models.AllowedLine, TEXT, st.none()), st.just("later"), inner),
+        st.builds(_with_attribute, dicts.map(models.Tagged), st.just("tag"), inner),
+        st.builds(_with_attribute, lists.map(models.Slotted), st.just("source"), inner),
+        st.builds(defaultdict, st.sampled_from([list, Decimal, Counter]), dicts),
+        dicts.map(OrderedDict) | dicts.map(models.Tagged),
+    )
+
+
+# These also hold objects, and other libraries' scalars.
+RICH_VALUES = st.recursive(
+    SCALARS | LIBRARY_SCALARS, lambda inner: _briefly(_containers(inner) | _objects(inner)), max_leaves=6
 )
 
 
@@ -56,7 +122,8 @@ def described(value):
 
 
 def _attributes(value):
-    names = {*getattr(value, "__dict__", ()), *getattr(value, "__slots__", ())} - {"__weakref__", "__dict__"}
+    holders = ("__dict__", "__slots__", "__dataclass_fields__")
+    names = {name for holder in holders for name in getattr(value, holder, ())} - {"__weakref__", "__dict__"}
     return {name: described(getattr(value, name)) for name in names if hasattr(value, name)}
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from operator import is_
-from types import MemberDescriptorType
+from types import BuiltinFunctionType, MemberDescriptorType
 from typing import Any
 
 CONTAINERS = (dict, list, tuple, set, frozenset, str, int, float)
@@ -27,8 +27,11 @@ def _slots(cls: type) -> dict[str, MemberDescriptorType]:
 @cache
 def native_base(cls: type) -> type:
     """Return the ancestor, written in C, that holds whatever an instance has beside its attributes."""
-    native = (base for base in cls.__mro__ if base.__flags__ & _IMMUTABLE_TYPE_FLAG)
-    return next((base for base in native if base.__basicsize__ > object.__basicsize__), object)
+    for base in cls.__mro__:
+        is_native = base.__flags__ & _IMMUTABLE_TYPE_FLAG or isinstance(vars(base).get("__new__"), BuiltinFunctionType)
+        if is_native and base.__basicsize__ > object.__basicsize__:
+            return base
+    return object
 
 
 def attributes(value: Any) -> dict[str, Any]:
