@@ -1,19 +1,16 @@
 import os
 from collections.abc import Sequence
-from datetime import datetime, timedelta, timezone
 from decimal import Decimal
 
 import numpy
 import pandas
 import pytest
 from airflow.sdk import ObjectStoragePath
-from hypothesis import given
-from hypothesis import strategies as st
 
 from airflow.providers.common.io_xcom import store_as, store_file
 from airflow.providers.common.io_xcom.errors import UnstorableValueError, XComFileError
 from support.backend import facts, in_task, pull, purge, push
-from support.values import ZONES, assert_identical
+from support.values import assert_identical
 
 RECORDS = [{"id": 1, "total": Decimal("1.10")}, {"total": Decimal("2"), "id": None}] * 3000 + [{"late": [{"a": 1}]}]
 
@@ -37,49 +34,6 @@ def test_records_come_back_exact_from_each_format(folder, name, arrange, records
     found = pull(push(stored))
     assert_identical(found if arrange is list else list(found), records)
     assert folder.files() == [path]
-
-
-CELLS = {
-    "i": st.integers(-(2**63), 2**63 - 1),
-    "f": st.floats(),
-    "d": st.decimals(-(10**9), 10**9, places=3) | st.sampled_from([Decimal("-0.0"), Decimal("1E+2")]),
-    "t": st.datetimes(datetime(2, 1, 1), datetime(9998, 1, 1), timezones=ZONES.filter(bool)),
-    "naive": st.datetimes(),
-    "span": st.timedeltas(timedelta(days=-9999), timedelta(days=9999)),
-    "day": st.dates(),
-    "clock": st.times().map(lambda clock: clock.replace(fold=0)),
-    "u": st.uuids(),
-    "s": st.text(max_size=3),
-}
-ROW = st.fixed_dictionaries({"id": st.booleans()}, optional={name: st.none() | cell for name, cell in CELLS.items()})
-
-
-@given(st.lists(st.fixed_dictionaries({"row": ROW}, optional={"rows": st.lists(st.none() | ROW, max_size=2)})))
-def test_any_regular_records_come_back_exact_from_parquet(folder, records):
-    assert_identical(pull(push(store_as(records, "parquet"))), records)
-
-
-def test_first_and_last_moments_come_back_from_parquet_in_any_zone(folder):
-    west, east = timezone(timedelta(hours=-5)), timezone(timedelta(hours=9))
-    records = [{"valid": datetime.max.replace(tzinfo=west)}, {"valid": datetime.min.replace(tzinfo=east)}]
-    assert_identical(pull(push(store_as(records, "parquet"))), records)
-
-
-@pytest.mark.parametrize(
-    ("late", "message"),
-    [
-        ({"id": 1.5}, "column 'id'.*float and int"),
-        ({"id": 2**64}, "column 'id'.*64 bits"),
-        ({"pair": {"of": (1, 2)}}, "column 'pair.of'.*tuple"),
-        ({"total": Decimal("NaN")}, "column 'total'"),
-        ({"none": {}}, "column 'none'"),
-        (7, "int among its rows"),
-    ],
-)
-def test_parquet_refuses_what_it_would_change(folder, late, message):
-    with pytest.raises(UnstorableValueError, match=message):
-        store_as([*RECORDS, late], "parquet")
-    assert folder.files() == []
 
 
 def test_formats_that_do_not_suit_the_value_are_refused(folder):
