@@ -1,10 +1,14 @@
 """What only Google Cloud Storage or Azure has."""
 
 import json
+import ssl
+import subprocess
+import time
 from urllib.parse import parse_qs, urlsplit
 
 import httpx
 import pytest
+from airflow.sdk.io import attach
 
 from airflow.providers.common.io_xcom.compat import get_connection
 from airflow.providers.common.io_xcom.errors import SettingError
@@ -12,7 +16,8 @@ from airflow.providers.common.io_xcom.handoff.paths import signed_url
 from airflow.providers.common.io_xcom.reference import Reference
 from airflow.providers.common.io_xcom.storage.connections import engine_url, locate
 from support.backend import push
-from support.clouds import ACCOUNT
+from support.clouds import ACCOUNT, azurite
+from support.processes import LOOPBACK, free_port, is_listening
 
 pytestmark = pytest.mark.clouds
 
@@ -32,7 +37,7 @@ def test_service_account_signs_with_version_4(gcs, monkeypatch):
     reference = Reference.from_row(push([1]))
     through(gcs, monkeypatch, "signing", gcs.server.connection(keyfile_dict=json.dumps(account)))
     url = signed_url(reference, 60)
-    assert parse_qs(urlsplit(url).query).items() >= {"X-Goog-Expires": ["60"]}.items()
+    assert parse_qs(urlsplit(url).query)["X-Goog-Expires"] == ["60"]
     assert httpx.get(url, trust_env=False).json() == [1]
 
 
@@ -44,6 +49,44 @@ def test_azure_checks_the_signature_and_a_token_cannot_sign(azure, monkeypatch):
     through(azure, monkeypatch, "by_token", azure.server.connection(f"SharedAccessSignature={token}"))
     with pytest.raises(ValueError, match="neither the account's key nor an Entra ID login"):
         signed_url(reference, 60)
+
+
+class _Login:
+    """Stands for Entra ID. Azurite reads a token's claims, and does not check who signed it."""
+
+    async def get_token(self, *_scopes, **_options):
+        import jwt
+        from azure.core.credentials import AccessToken
+
+        now = int(time.time())
+        claims = {"aud": "https://storage.azure.com", "iss": "https://sts.windows.net/test/", "oid": "o", "tid": "t"}
+        return AccessToken(jwt.encode(claims | {"iat": now, "nbf": now, "exp": now + 3600}, "k" * 32), now + 3600)
+
+
+def test_entra_id_login_signs_with_a_delegation_key(folder, tmp_path, monkeypatch, request):
+    from adlfs import AzureBlobFileSystem
+    from azure.storage.blob.aio import BlobServiceClient
+
+    # Azurite takes tokens only over TLS.
+    port, certificate, key = free_port(), tmp_path / "certificate.pem", tmp_path / "key.pem"
+    make = f"openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:{LOOPBACK}"
+    subprocess.run([*make.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    server = azurite(tmp_path, port, "--oauth", "basic", "--cert", certificate, "--key", key)
+    request.addfinalizer(server.kill)
+    server.start()
+    server.wait_until(lambda: is_listening(port))
+
+    fs = AzureBlobFileSystem(ACCOUNT, account_host=f"{LOOPBACK}:{port}/{ACCOUNT}", anon=True)
+    fs.service_client = BlobServiceClient(fs.account_url, _Login(), connection_verify=str(certificate))
+    fs.mkdir("lake")
+    attach("abfs", "by_login", fs=fs)
+    monkeypatch.setenv("AIRFLOW_CONN_BY_LOGIN", '{"conn_type": "wasb"}')
+    folder.configure(path="abfs://by_login@lake/xcom")
+
+    url = signed_url(Reference.from_row(push([1])), 60)
+    with httpx.Client(verify=ssl.create_default_context(cafile=certificate), trust_env=False) as client:
+        assert ("skoid=o" in url, client.get(url).json()) == (True, [1])
+        assert client.get(url.replace("sp=r", "sp=rd")).status_code == 403
 
 
 def test_abfss_gives_engines_the_url_that_spark_needs_and_duckdb_takes_it(azure, monkeypatch):

@@ -22,10 +22,12 @@ from airflow.providers.common.io_xcom import store_file
 from airflow.providers.common.io_xcom.compat import AIRFLOW_VERSION, get_connection
 from airflow.providers.common.io_xcom.errors import XComFileError
 from airflow.providers.common.io_xcom.handoff.paths import signed_url
-from airflow.providers.common.io_xcom.reference import Reference
+from airflow.providers.common.io_xcom.reference import Reference, XComId
 from airflow.providers.common.io_xcom.settings import Location
 from airflow.providers.common.io_xcom.storage.files import BLOCK_SIZE
+from airflow.providers.common.io_xcom.ui.download import verified_pieces
 from airflow.providers.common.io_xcom.values.source import FileSource
+from airflow.providers.common.io_xcom.values.vetting import vetted
 from support.backend import IDS, facts, in_task, pull, purge, push
 from support.sql import table
 
@@ -148,6 +150,11 @@ def test_store_first_opens_on_a_running_event_loop(any_store, monkeypatch):
         monkeypatch.setenv("AIRFLOW_CONN_NEVER_OPENED", os.environ[f"AIRFLOW_CONN_{conn_id.upper()}"])
         any_store.configure(path=any_store.base.replace(f"{conn_id}@", "never_opened@"))
     assert asyncio.run(task()) == list(range(100))
+
+
+def test_tab_downloads_the_file_as_it_is(any_store):
+    row = push(RECORDS)
+    assert b"".join(verified_pieces(vetted(row, XComId(**IDS)))) == any_store.read(facts(row)["path"])
 
 
 def test_ranges_are_read_exactly(any_store):

@@ -76,6 +76,14 @@ def texts_like(xcom: Any, patterns: tuple[str, ...]) -> Iterator[str]:
             yield value
 
 
+def mysql_sort_buffer() -> int | None:
+    """Airflow sorts XCom rows by their time when it reads one."""
+    if _engine().dialect.name != "mysql":
+        return None
+    ((size,),) = fetch(sa.text("SELECT @@sort_buffer_size"))
+    return int(size)
+
+
 def address() -> str:
     # The query string can hold a password too.
     return str(_engine().url.set(query={}).render_as_string(hide_password=True))

@@ -36,7 +36,10 @@ def run(arguments: Namespace) -> None:
         facts[name] = getattr(reference, name, None)
     types = column_types(reference) if reference else None
     facts["columns"] = None if types is None else [{"name": name, "type": kind} for name, kind in types]
-    facts["preview"] = asdict(preview(reference, arguments.limit)) if reference else None
+    facts["preview"] = reference and asdict(preview(reference, arguments.limit))
+    if reference:
+        # Only the tab can unfold a cell.
+        del facts["preview"]["expanded"]
     facts["value"] = None if reference else _start_of(row.value())
     facts["xcom_table"], facts["why_no_table"] = _table(row)
     if arguments.output in FOR_PROGRAMS:
@@ -110,12 +113,20 @@ def _print(row: XComRow, facts: Record, style: str) -> None:
     if facts["columns"]:
         print("\nColumns:")
         print_records(facts["columns"], style)
-    if (first := facts["preview"]) and first["columns"] and first["rows"]:
-        print("\nFirst rows:")
-        print_table(first["columns"], (["NULL" if c is None else c for c in line] for line in first["rows"]), style)
-    if first and first["note"]:
-        print(f"\n{visible(first['note'])}")
+    if facts["preview"]:
+        _print_preview(facts["preview"], style)
     if facts["xcom_table"]:
         print(f"\nIn DuckDB:\nSELECT * FROM {facts['xcom_table']};")
     else:
         print(f"\n{visible(facts['why_no_table'])}")
+
+
+def _print_preview(first: Record, style: str) -> None:
+    if first["extent"]:
+        print(f"\n{first['extent']}")
+    if first["tree"]:
+        print(*map(visible, first["tree"]), sep="\n")
+    elif first["columns"] and first["rows"]:
+        print_table(first["columns"], (["NULL" if c is None else c for c in line] for line in first["rows"]), style)
+    if first["note"]:
+        print(f"\n{visible(first['note'])}")

@@ -31,6 +31,9 @@ class Step(NamedTuple):
 def try_everything() -> list[Step]:
     steps = [_step("backend", _backend), _step("database", _database), _step("settings", _settings)]
     if steps[-1].status == OK:
+        if steps[1].status == OK:
+            # At -1 its owner has asked for what Airflow does by default.
+            steps.append(_step("threshold", _threshold, FAILED if settings().threshold >= 0 else WARNING))
         steps += [_step("deployment", _deployment, WARNING), _step("connection", _connection)]
     if steps[-1].status == OK:
         steps += _Probe().steps()
@@ -64,6 +67,18 @@ def _database() -> str:
 def _settings() -> str:
     found = settings()
     return f"{found.require_base().url}, threshold {found.threshold}, compression {found.compression or 'none'}"
+
+
+def _threshold() -> str:
+    threshold, buffer = settings().threshold, database.mysql_sort_buffer()
+    # MySQL's binary JSON takes up to four times the room of the text.
+    if buffer and not 0 <= threshold <= buffer // 4:
+        raise CommandError(
+            f"MySQL must fit a row in its sort buffer of {buffer:,} bytes, so a larger value would be pushed and then"
+            f" fail to be pulled. Set [common.io] xcom_objectstorage_threshold = {buffer // 4}, or raise"
+            " sort_buffer_size to four times the threshold."
+        )
+    return "The database can return every value below it."
 
 
 def _deployment() -> str:
