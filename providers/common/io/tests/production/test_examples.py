@@ -9,6 +9,7 @@ pytestmark = pytest.mark.production
 RECIPES = {"with_polars": 499_500, "with_pandas": 499_500, "with_bash": "1000"}
 INVOICES = [(n, {"name": f"Customer {n % 40}", "country": ("DE", "FR", "JP")[n % 3]}, n * 1.25) for n in range(1, 1001)]
 RESULTS = {
+    "example_transfers": {"load": 2, "report": "c0 spent the most: 25050.00"},
     "example_recipes": RECIPES,
     "example_resumable": {"count": [(1000,)]},
     "example_spark": {"total": dict.fromkeys(["json", "jsonl", "parquet"], Decimal("100.00"))},

@@ -1,6 +1,7 @@
 """The production stack with the example Dags. Run as a module, it stays up until it is interrupted."""
 
 import contextlib
+import json
 import signal
 import tempfile
 from pathlib import Path
@@ -17,6 +18,8 @@ def example_stack(home, *more_dags):
         "AIRFLOW__CORE__XCOM_BACKEND": "airflow.providers.common.io_xcom.backend.XComObjectStorageBackend",
         "AIRFLOW__XCOM_FILES__DEPLOYMENT": "example",
         "AIRFLOW_CONN_DUCKDB_DEFAULT": '{"conn_type": "duckdb_xcom"}',
+        "AIRFLOW_CONN_SHOP": json.dumps({"conn_type": "sqlite", "host": str(home / "shop.db")}),
+        "AIRFLOW_CONN_WAREHOUSE": json.dumps({"conn_type": "duckdb", "host": str(home / "warehouse.db")}),
         "OUTCOMES": str(home / "outcomes"),
         "PYTHONPATH": str(stack_dags.TESTS),
         "SPARK_LOCAL_IP": "127.0.0.1",

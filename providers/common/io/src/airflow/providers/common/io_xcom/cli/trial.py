@@ -15,6 +15,7 @@ from airflow.providers.common.io_xcom.storage import files
 from airflow.providers.common.io_xcom.storage.connections import store_of
 from airflow.providers.common.io_xcom.storage.names import FileName
 from airflow.providers.common.io_xcom.storage.stores.folder import LocalFolder
+from airflow.providers.common.io_xcom.tasks.policy import why_inactive
 from airflow.providers.common.io_xcom.values.running import OUR_BACKEND, configured_backends
 
 OK, WARNING, FAILED, SKIPPED = "ok", "warning", "failed", "skipped"
@@ -29,7 +30,10 @@ class Step(NamedTuple):
 
 
 def try_everything() -> list[Step]:
-    steps = [_step("backend", _backend), _step("database", _database), _step("settings", _settings)]
+    steps = [_step("backend", _backend), _step("database", _database)]
+    if steps[0].status == OK:
+        steps.append(_step("task policy", _task_policy, WARNING))
+    steps.append(_step("settings", _settings))
     if steps[-1].status == OK:
         if steps[1].status == OK:
             # At -1 its owner has asked for what Airflow does by default.
@@ -58,6 +62,12 @@ def _backend() -> str:
     if OUR_BACKEND not in backends:
         raise CommandError(f"The XCom backend is {backends[0]}. {remedy}")
     return backends[0]
+
+
+def _task_policy() -> str:
+    if reason := why_inactive():
+        raise CommandError(f"Off, so Airflow logs and copies large values around each task: {reason}.")
+    return "Active: tasks' logs and rendered fields show one line for a value in a file."
 
 
 def _database() -> str:
