@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
-from typing import Any
+from typing import Any, BinaryIO
 
 import pyarrow as pa
+import pyarrow.parquet
 
 from airflow.providers.common.io_xcom.exact import shapes
-from airflow.providers.common.io_xcom.tables.arrow import json_cells, nesting
+from airflow.providers.common.io_xcom.tables.arrow import json_cells
 from airflow.providers.common.io_xcom.tables.arrow.columns import conformed
-from airflow.providers.common.io_xcom.tables.arrow.json_chunks import arrays_in
+from airflow.providers.common.io_xcom.tables.arrow.json_chunks import chunks_in
 from airflow.providers.common.io_xcom.tables.arrow.types import arrow_type
 from airflow.providers.common.io_xcom.tables.pieces import Piece
 from airflow.providers.common.io_xcom.tables.view import View
@@ -54,32 +56,38 @@ def jobs_of(view: View, piece: Piece) -> Iterator[Job]:
             yield partial(_batch, view, piece, len(found), {name: found.column(name) for name in names})
     else:
         with piece.open() as file:
-            for array_text in arrays_in(file, piece.layout):
-                yield partial(_json_batch, view, piece, names, array_text)
+            for lines in chunks_in(file, piece.layout):
+                yield partial(_json_batch, view, piece, names, lines)
 
 
 def _parquet_batches(piece: Piece, names: list[str]) -> Iterator[Any]:
-    import pyarrow.parquet
-
     is_partial = any(name not in names and not shapes.has_no_values(held) for name, held in piece.columns.items())
     with piece.source.file.open_ranges() if is_partial and piece.source else piece.open() as file:
-        parquet = pyarrow.parquet.ParquetFile(file, pre_buffer=False)
+        footer = _plain_footer(file) if shapes.INT128_BYTES in shapes.scalars_in(piece.columns) else None
+        parquet = pyarrow.parquet.ParquetFile(file, metadata=footer, pre_buffer=False, thrift_string_size_limit=2**30)
         for index in range(parquet.num_row_groups):
             group = parquet.metadata.row_group(index)
             rows = max(1, min(_BATCH_ROWS, group.num_rows * _BATCH_BYTES // max(group.total_byte_size, 1)))
             yield from parquet.iter_batches(rows, [index], names, use_threads=False)
 
 
-def _json_batch(view: View, piece: Piece, names: list[str], array_text: bytes) -> Any:
+def _plain_footer(file: BinaryIO) -> Any:
+    """Arrow opens no file in whose footer Polars has named a 128-bit integer, so hide that schema from it."""
+    file.seek(-8, os.SEEK_END)
+    file.seek(-8 - int.from_bytes(file.read(4), "little"), os.SEEK_END)
+    return pyarrow.parquet.read_metadata(pa.BufferReader(file.read().replace(b"ARROW:schema", b"ARROW:hidden")))
+
+
+def _json_batch(view: View, piece: Piece, names: list[str], lines: bytes) -> Any:
     try:
-        rows = json_cells.parse(array_text, {name: view.columns[name] for name in names})
+        found = json_cells.parse_rows(lines, {name: view.columns[name] for name in names})
     except (ValueError, OverflowError):
         if len(names) == 1:
             raise _unfit(view, piece, names[0]) from None
         for name in names:
-            _json_batch(view, piece, [name], array_text)
+            _json_batch(view, piece, [name], lines)
         raise
-    return _batch(view, piece, len(rows), nesting.fields_of(rows))
+    return _batch(view, piece, len(found[names[0]]), found)
 
 
 def _batch(view: View, piece: Piece, rows: int, found: dict[str, Any]) -> Any:

@@ -34,9 +34,9 @@ def conformed(array: Any, shape: Shape, held: Shape | None = None) -> Any:
         return from_json(f"[{','.join(cell or 'null' for cell in array.to_pylist())}]".encode(), shape)
     if shape == shapes.MIXED and held not in (None, shapes.MIXED):
         return from_text(as_json(conformed(array, shapes.declared(shapes.seen(held)), held)), kind)
-    if isinstance(shape, str):
-        return array if array.type == kind else _scalars(array, kind, held)
-    return _nested(array, shape, held)
+    if array.type == kind:
+        return array
+    return _scalars(array, kind, held) if isinstance(shape, str) else _nested(array, shape, held)
 
 
 def _nested(array: Any, shape: Any, held: Any) -> Any:
@@ -57,12 +57,14 @@ def _scalars(array: Any, kind: Any, held: Any) -> Any:
         return _period_starts(array, *shapes.PERIODS[held])
     if held == shapes.INT128_BYTES:
         return each(array, lambda cell: int.from_bytes(cell, "little", signed=True), kind)
-    if held == "month_day_nano_interval":
+    if held == shapes.CALENDAR_INTERVAL:
         months, days, nanoseconds = array.flatten()
         if pc.any(pc.not_equal(months, 0)).as_py():
             raise ValueError("A duration holds no months.")
         whole_days = pc.multiply_checked(days.cast(pa.int64()), 86_400).view(pa.duration("s"))
         return pc.add_checked(whole_days.cast(kind), nanoseconds.view(pa.duration("ns")).cast(kind))
+    if held in shapes.DURATIONS and array.type == pa.int64():
+        return array.cast(held).cast(kind)
     if kind == TEXT:
         return as_text(array)
     if array.type != TEXT:

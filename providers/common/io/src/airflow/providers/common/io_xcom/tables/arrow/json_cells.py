@@ -1,4 +1,4 @@
-"""The items of a JSON array as an Arrow array. What JSON holds as text, such as a date, is still text."""
+"""Our JSON as Arrow arrays. What JSON holds as text, such as a date, is still text."""
 
 from __future__ import annotations
 
@@ -16,15 +16,24 @@ from airflow.providers.common.io_xcom.tables.arrow import nesting
 from airflow.providers.common.io_xcom.tables.arrow.types import arrow_type
 
 _NULL = msgspec.Raw(b"null")
-# Arrow's parser keeps no value as JSON, and lets 39 digits overflow.
-_BEYOND_ARROW = {shapes.MIXED, "int128"}
+
+
+def parse_rows(lines: bytes, columns: dict[str, Shape]) -> dict[str, Any]:
+    """Return the columns of records that stand one on each line."""
+    found = {}
+    if simple := {name: shape for name, shape in columns.items() if _suits_arrow(shape)}:
+        with suppress(pa.ArrowInvalid):
+            found = _by_arrow(lines, simple)
+    if rest := {name: shape for name, shape in columns.items() if name not in found}:
+        found |= nesting.fields_of(_structs(b"[%b]" % lines.rstrip().replace(b"\n", b","), rest))
+    return found
 
 
 def parse(array_text: bytes, shape: Shape) -> Any:
     """Where Arrow's parser cannot read a level, split it into columns, and offer it each of those."""
-    if _BEYOND_ARROW.isdisjoint(shapes.scalars_in(shape)):
+    if _suits_arrow(shape):
         with suppress(pa.ArrowInvalid):
-            return _by_arrow(array_text, shape)
+            return _by_arrow(b'{"items":%b}' % array_text, {"items": [shape]})["items"].flatten()
     if isinstance(shape, dict):
         return _structs(array_text, shape)
     if isinstance(shape, list):
@@ -35,16 +44,19 @@ def parse(array_text: bytes, shape: Shape) -> Any:
     return pa.array(_cells(array_text, shape), _literal_type(shape))
 
 
-def _by_arrow(array_text: bytes, shape: Shape) -> Any:
-    """The parser takes objects one after another, so give it the array as one field of one."""
-    document = b'{"items":%b}' % array_text
-    schema = pa.schema({"items": pa.list_(_literal_type(shape))})
+def _suits_arrow(shape: Shape) -> bool:
+    """Arrow's parser keeps no value as JSON, and lets 39 digits overflow."""
+    return {shapes.MIXED, "int128"}.isdisjoint(shapes.scalars_in(shape))
+
+
+def _by_arrow(lines: bytes, columns: dict[str, Shape]) -> dict[str, Any]:
+    schema = pa.schema(_literal_type(columns))
     table = pyarrow.json.read_json(
-        pa.BufferReader(document),
-        pyarrow.json.ReadOptions(use_threads=False, block_size=len(document) + 1),
+        pa.BufferReader(lines),
+        pyarrow.json.ReadOptions(use_threads=False, block_size=len(lines) + 1),
         pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="ignore"),
     )
-    return table.column(0).chunk(0).flatten()
+    return {name: nesting.decoded(table[name]) for name in columns}
 
 
 def _structs(array_text: bytes, shape: dict[str, Shape]) -> Any:

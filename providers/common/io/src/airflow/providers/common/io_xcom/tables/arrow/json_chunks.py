@@ -1,48 +1,61 @@
-"""A JSON file of rows as short arrays of whole rows, without decoding it."""
+"""A JSON file of rows as short runs of whole rows, one on each line, without decoding them."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import BinaryIO
 
+import msgspec
+
 _CHUNK_BYTES = 2**20
-_NOT_MARKS = bytes(set(range(256)) - set(b'"[]{}'))
-_BRACKET_OR_STRING = re.compile(rb'"[^"]*"|[][{}]')
+
+_split = msgspec.json.Decoder(list[msgspec.Raw]).decode
 
 
-def arrays_in(file: BinaryIO, layout: str) -> Iterator[bytes]:
+def chunks_in(file: BinaryIO, layout: str) -> Iterator[bytes]:
     if layout == "object":
-        yield b"[%b]" % file.read()
+        yield file.read()
     elif layout == "lines":
-        while lines := file.read(_CHUNK_BYTES) + file.readline():
-            yield b"[%b]" % lines.rstrip().replace(b"\n", b",")
+        yield from iter(lambda: file.read(_CHUNK_BYTES) + file.readline(), b"")
     else:
-        yield from _cut(file)
+        yield from _of_array(file)
 
 
-def _cut(file: BinaryIO) -> Iterator[bytes]:
+def _of_array(file: BinaryIO) -> Iterator[bytes]:
     waiting = file.read(_CHUNK_BYTES)[1:]
     # Reading as much again keeps the time linear when one row is many chunks long.
     while more := file.read(max(_CHUNK_BYTES, len(waiting))):
-        if end := _end_of_rows(waiting):
-            yield b"[%b]" % memoryview(waiting)[:end]
-            waiting = waiting[end + 1 :]
+        lines, waiting = _whole_rows(waiting)
+        if lines:
+            yield lines
         waiting += more
-    yield b"[" + waiting
+    yield b"\n".join(_split(b"[" + waiting))
+
+
+def _whole_rows(data: bytes) -> tuple[bytes, bytes]:
+    """Return the rows that ``data`` begins with, and the rest. Braces in text are rare, and a wrong cut is no JSON."""
+    for without_text in (bytes, _with_blank_strings):
+        with suppress(msgspec.DecodeError):
+            if end := _end_of_rows(without_text(data)):
+                return b"\n".join(_split(b"[%b]" % memoryview(data)[:end])), data[end + 1 :]
+    return b"", data
+
+
+def _with_blank_strings(data: bytes) -> bytes:
+    parts = data.replace(b"\\\\", b"__").replace(b'\\"', b"__").split(b'"')
+    parts[1::2] = map(bytes, map(len, parts[1::2]))
+    return b'"'.join(parts)
 
 
 def _end_of_rows(data: bytes) -> int:
-    """Return the place of the comma after the last whole row, or 0. ``data`` begins with a row."""
-    if b"\\" in data:
-        data = data.replace(b"\\\\", b"__").replace(b'\\"', b"__")
-    # Most strings hold no bracket, so they vanish here, and few are left to split at.
-    between_quotes = data.translate(None, _NOT_MARKS).replace(b'""', b"").split(b'"')
-    brackets = b"".join(between_quotes[::2])
-    depth = 2 * (brackets.count(b"{") + brackets.count(b"[")) - len(brackets)
-    end = len(data) if len(between_quotes) % 2 else data.rindex(b'"')
-    for mark in _BRACKET_OR_STRING.finditer(data[:end][::-1]):
-        if mark[0] == b"}" and depth == 0 and data[end - mark.start() :][:1] == b",":
-            return end - mark.start()
-        depth += (mark[0] in b"]}") - (mark[0] in b"[{")
+    """Return the place of the last comma that follows an outermost brace, or 0."""
+    depth, opening, closing = data.count(b"{") - data.count(b"}"), data.rfind(b"{"), data.rfind(b"}")
+    while closing >= 0:
+        if opening > closing:
+            depth, opening = depth - 1, data.rfind(b"{", 0, opening)
+        elif depth == 0 and data[closing + 1 : closing + 2] == b",":
+            return closing + 1
+        else:
+            depth, closing = depth + 1, data.rfind(b"}", 0, closing)
     return 0

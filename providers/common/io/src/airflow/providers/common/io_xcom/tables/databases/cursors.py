@@ -17,8 +17,8 @@ import pyarrow.compute as pc
 
 from airflow.providers.common.io_xcom.tables.arrow.nesting import TEXT
 from airflow.providers.common.io_xcom.tables.arrow.parsing import from_text
-from airflow.providers.common.io_xcom.tables.arrow.spelling import as_text, each, joined
-from airflow.providers.common.io_xcom.tables.databases import postgres_out
+from airflow.providers.common.io_xcom.tables.arrow.spelling import as_text, each
+from airflow.providers.common.io_xcom.tables.databases import postgres_out, postgres_types
 from airflow.providers.common.io_xcom.tables.databases.widening import decimals
 
 _BATCH_ROWS = 16_384
@@ -91,11 +91,19 @@ def _duckdb_column(array: Any, kind: str) -> Any:
 
 
 def _intervals(array: Any) -> Any:
-    durations = each(array, lambda cell: cell.days * 86_400 * 10**6 + cell.nanoseconds // 1000, pa.duration("us"))
-    months = each(array, lambda cell: cell.months, pa.int32())
-    if not pc.any(has_months := pc.not_equal(months, 0)).as_py():
-        return durations
-    return joined(pc.if_else(has_months, joined(months.cast(TEXT), " months "), ""), as_text(durations))
+    """Spell them as PostgreSQL does, where the same ones are durations."""
+
+    def text(cell: Any) -> str:
+        seconds, microseconds = divmod(abs(cell.nanoseconds) // 1000, 10**6)
+        clock = f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}.{microseconds:06}"
+        clock = "-" * (cell.nanoseconds < 0) + clock.rstrip("0").rstrip(".")
+        parts = [f"{n} {unit}{'s' * (n != 1)}" for n, unit in ((cell.months, "mon"), (cell.days, "day")) if n]
+        return " ".join(parts + [clock] * bool(cell.nanoseconds or not parts))
+
+    texts = each(array, text)
+    with suppress(ValueError):
+        return postgres_types.intervals(texts)
+    return texts
 
 
 def _from_rows(cursor: Any) -> Generator[Any]:

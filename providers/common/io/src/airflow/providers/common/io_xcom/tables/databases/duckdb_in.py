@@ -9,6 +9,7 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
+from airflow.providers.common.io_xcom.tables.arrow.spelling import as_text
 from airflow.providers.common.io_xcom.tables.databases.target import Column, Name, Target
 from airflow.providers.common.io_xcom.tables.text import identifier
 
@@ -43,8 +44,13 @@ class DuckDBTarget(Target):
 
     def insert(self, batches: Iterable[Any], columns: Sequence[Column]) -> None:
         for batch in batches:
-            self.cursor.register(_BATCH, batch.rename_columns([f"c{position}" for position, _ in enumerate(columns)]))
+            self.cursor.register(_BATCH, pa.table({f"c{n}": _cells(array) for n, array in enumerate(batch.columns)}))
             self.cursor.execute(f"INSERT INTO {self.into(columns)} FROM {_BATCH}")
 
     def commit(self) -> None:
         self.cursor.execute("COMMIT")
+
+
+def _cells(array: Any) -> Any:
+    """From Arrow, DuckDB would take a day for 24 hours."""
+    return as_text(array) if array.type == pa.duration("us") else array
