@@ -69,6 +69,16 @@ def test_streams_and_files_work_inside(tmp_path):
         assert run.pull("file").read_text() == "a,b"
 
 
+def test_error_in_an_async_generator_fails_the_push(tmp_path):
+    async def extract():
+        yield ROWS[0]
+        raise ZeroDivisionError
+
+    with local_run(path=tmp_path) as run, pytest.raises(ZeroDivisionError):
+        run.push("extract", extract())
+    assert not [file for file in tmp_path.rglob("*") if file.is_file()]
+
+
 @pytest.mark.skipif(AIRFLOW_VERSION < (3, 3), reason="resumable needs Airflow 3.3")
 def test_resumable_works_inside():
     with local_run() as run:

@@ -1,5 +1,6 @@
 """Unchanged Python tasks under the task policy. Each large value holds a word that no log may show."""
 
+import asyncio
 import os
 import sys
 import time
@@ -114,8 +115,10 @@ with DAG("policy"):
         return (get_current_context()["ti"].task_id for _ in range(2))
 
     @task(outlets=OUTLETS, post_execute=note_extra)
-    def yields():
-        yield from rows(2)
+    async def yields():
+        async with asyncio.timeout(600):
+            for row in rows(2):
+                yield await asyncio.sleep(0, row)
         yield Metadata(ASSET, {"count": 2})
 
     @task(outlets=OUTLETS, post_execute=note_extra)

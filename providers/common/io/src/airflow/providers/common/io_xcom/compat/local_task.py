@@ -61,6 +61,15 @@ class _Supervisor:
         rows = [json.loads(row) for _, row in sorted(self._indexes(msg).items())]
         return comms.XComSequenceSliceResult(root=rows[msg.start : msg.stop : msg.step])
 
+    def _GetXComSequenceItem(self, msg: Any) -> Any:
+        try:
+            return comms.XComSequenceIndexResult(root=json.loads(sorted(self._indexes(msg).items())[msg.offset][1]))
+        except IndexError:
+            return comms.ErrorResponse(error=ErrorType.XCOM_NOT_FOUND)
+
+    def _GetXComCount(self, msg: Any) -> Any:
+        return comms.XComCountResponse(len=len(self._indexes(msg)))
+
     def _GetTaskStates(self, msg: Any) -> Any:
         states = {
             task_id if index < 0 else f"{task_id}_{index}": "success"

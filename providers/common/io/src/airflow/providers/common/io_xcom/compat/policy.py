@@ -27,9 +27,14 @@ Around = Callable[..., Any]
 """Takes the method that it stands in for, and then that method's arguments."""
 
 
+def is_python_task(task: Any) -> bool:
+    """Tell whether its operator is one of the standard provider's own. Anyone else's subclass could do anything."""
+    cls = getattr(task, "operator_class", type(task))
+    return isinstance(cls, type) and _is_python_operator(cls)
+
+
 @cache
-def is_python_operator(cls: type) -> bool:
-    """Tell whether this is one of the standard provider's own. A subclass of anyone else's could do anything."""
+def _is_python_operator(cls: type) -> bool:
     return cls.__module__.startswith("airflow.providers.standard.") and any(
         base.__name__ == "PythonOperator" for base in cls.__mro__
     )

@@ -22,8 +22,9 @@ def dag_policy(dag: Any) -> None:
     """Mark the Python tasks, at one call for each Dag. All else waits until one of them runs."""
     from airflow.providers.common.io_xcom.compat import policy as internals
 
-    for task in dag.tasks:
-        if internals.is_python_operator(_class_of(task)) and hasattr(task, "prepare_for_execution"):
+    tasks = [task for task in dag.tasks if internals.is_python_task(task)]
+    if tasks and not why_inactive():
+        for task in tasks:
             internals.when_about_to_run(task, _apply)
 
 
@@ -48,15 +49,11 @@ def why_inactive() -> str | None:
     return None
 
 
-def _class_of(task: Any) -> type:
-    return task.operator_class if task.is_mapped else type(task)
-
-
 def _apply(task: Any) -> None:
-    from airflow.providers.common.io_xcom.compat.policy import is_python_operator
+    from airflow.providers.common.io_xcom.compat.policy import is_python_task
 
     # The user's own policies have run since, and may have changed the class.
-    if is_python_operator(_class_of(task)) and not why_inactive():
+    if is_python_task(task):
         from airflow.providers.common.io_xcom.tasks.policy import arguments, results
 
         arguments.watch(task, then=results.watch)

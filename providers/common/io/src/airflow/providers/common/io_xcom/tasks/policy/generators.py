@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import asyncio
 import inspect
 import io
-from collections.abc import Generator, Iterator
+from collections.abc import AsyncIterator, Generator, Iterator
 from itertools import chain, islice
 from typing import Any
 
@@ -19,6 +20,8 @@ from airflow.providers.common.io_xcom.values.source import FileSource
 
 def stored(task: Any, context: Any, value: Any) -> Any:
     """Return a handle in place of an iterator, and anything else as it is."""
+    if inspect.isasyncgen(value):
+        value = _driven(value)
     if not isinstance(value, Iterator) or isinstance(value, io.IOBase):
         return value
     entry = formats.pick(value)
@@ -31,7 +34,8 @@ def stored(task: Any, context: Any, value: Any) -> Any:
 
 def run_yielding(task: Any, context: Any) -> Any:
     """Call a function that yields. What it returns is its result, as in Airflow, and otherwise its items are."""
-    items = _Items(task, context, task.python_callable(*task.op_args, **task.op_kwargs))
+    generator = task.python_callable(*task.op_args, **task.op_kwargs)
+    items = _Items(task, context, _driven(generator) if inspect.isasyncgen(generator) else generator)
     rest = iter(items)
     first = list(islice(rest, 1))
     if not first and (items.returned is not None or items.had_metadata):
@@ -44,6 +48,27 @@ def run_yielding(task: Any, context: Any) -> Any:
     )
     FileSource(handle.reference).delete()
     return items.returned
+
+
+def _driven(generator: AsyncIterator[Any]) -> Generator[Any, None, None]:
+    """Run an async generator as one asyncio task, which its context managers need, and one item at a time."""
+    handed: asyncio.Queue[list[Any]] = asyncio.Queue()
+
+    async def hand_over() -> None:
+        try:
+            async for item in generator:
+                handed.put_nowait([item])
+                await handed.join()
+        finally:
+            handed.put_nowait([])
+
+    with asyncio.Runner() as runner:
+        loop = runner.get_loop()
+        running = loop.create_task(hand_over())
+        while boxed := loop.run_until_complete(handed.get()):
+            yield boxed[0]
+            handed.task_done()
+        running.result()
 
 
 class _Items:

@@ -62,7 +62,7 @@ def _loaded(rows: Iterable[Any]) -> Iterator[Any]:
     """Yield each row's value in order. An error is raised at the item that it belongs to."""
     ahead: deque[tuple[Any, Future[Any] | None, int]] = deque()
     opened: set[tuple[str, str | None]] = set()
-    pool = ThreadPoolExecutor(_FILES_AHEAD)
+    pool = ThreadPoolExecutor(_FILES_AHEAD, "xcom-ahead")
 
     def take() -> Any:
         row, loading, _ = ahead.popleft()

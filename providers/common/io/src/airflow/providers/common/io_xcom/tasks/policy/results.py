@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator, Mapping
 from contextlib import ExitStack
 from typing import Any
 
@@ -30,12 +30,12 @@ class _Result:
         self._value: Any = None
         self._shared: Mapping[str, Any] | None = None
 
-    def execute(self, execute: Callable[..., Any], context: Any) -> Any:
+    def execute(self, execute: Callable[..., Any], context: Any, **kwargs: Any) -> Any:
         self._context = context
         internals.around_callable(self._task, self._await if internals.is_async(self._task) else self._call)
         try:
             with self._while_executing:
-                value = execute(context=context)
+                value = execute(context=context, **kwargs)
         except BaseException:
             # A branch ends its task with an exception, and its result is not pushed.
             self._log.release()
@@ -54,7 +54,7 @@ class _Result:
 
             with handing_over(self._files_read):
                 return self._returned(call())
-        if inspect.isgeneratorfunction(self._task.python_callable) and self._keeps_what_it_yields():
+        if _yields(self._task.python_callable) and self._keeps_what_it_yields():
             from airflow.providers.common.io_xcom.tasks.policy.generators import run_yielding
 
             return self._returned(run_yielding(self._task, self._context))
@@ -76,7 +76,9 @@ class _Result:
 
     def _with_generators_stored(self, value: Any) -> Any:
         has_outputs = self._task.multiple_outputs and type(value) is dict
-        if not any(isinstance(each, Iterator) for each in (value.values() if has_outputs else [value])):
+        if not any(
+            isinstance(each, Iterator | AsyncGenerator) for each in (value.values() if has_outputs else [value])
+        ):
             return value
         from airflow.providers.common.io_xcom.tasks.policy.generators import stored
 
@@ -102,8 +104,12 @@ class _Result:
         if is_whole:
             watching.handle_pushes(None)
             reference = Reference.from_row(row)
-            self._log.release(reference and summarise([reference]))
+            self._log.release(summarise([reference]) if reference else None)
         return row
+
+
+def _yields(function: Any) -> bool:
+    return inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function)
 
 
 def _is_in_task() -> bool:
