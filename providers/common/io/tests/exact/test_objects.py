@@ -50,6 +50,9 @@ STATEFUL = {
     "a model with unset fields": models.AllowedCustomer(full_name="a"),
     "a model with aliases, a validator, extras and a private attribute": customer(),
     "many models": [customer(), models.AllowedCustomer(full_name="b", cents=0)] * 100,
+    "a local row in a model with a validator": models.AllowedCustomer(
+        full_name="a", cents=1, row=namedtuple("Row", "a")(1)
+    ),
     "a root model": [models.AllowedNames(["a"])],
     "an enum in a field of any type": models.AllowedInvoice(no=1, extra=[models.Colour.RED]),
     "a field that only Pydantic can write": [models.AllowedReport(pattern="a+")],

@@ -94,6 +94,10 @@ EXACT = {
     "a pendulum interval": pendulum.datetime(2026, 3, 1) - pendulum.datetime(2026, 1, 1),
     "an enum of None beside None": [None, models.Answer.UNKNOWN],
     "libraries' subclasses": [markupsafe.Markup("<b>"), gmtime(0)],
+    **{
+        f"{type(odd).__name__} amid a long column": [*[plain] * 300, odd, *[plain] * 300]
+        for plain, odd in [("a", numpy.str_("a")), ("a", models.Colour.RED), (1, True), (1, models.Level.HIGH)]
+    },
     "a flat dataclass": models.AllowedLine("a", 1.5),
     "nested dataclasses": changed_after_construction(),
     "a flat model": models.AllowedNote(text="a"),

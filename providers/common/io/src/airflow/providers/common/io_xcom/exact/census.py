@@ -7,28 +7,48 @@ the keys too unless all are exactly ``str``, so its count shows whether any key 
 from __future__ import annotations
 
 import gc
-from itertools import chain, compress
+from itertools import chain
+from math import isfinite
 from operator import countOf, itemgetter
 
+import msgspec
+
 from airflow.providers.common.io_xcom.exact.columns import Column, is_of_one_type, items_of
-from airflow.providers.common.io_xcom.exact.scalars import all_finite
 
 # Expanding more than this at once leaves the processor's cache, and on a cycle would have no bound.
 MAX_CHILDREN = 32_768
 _MAX_DEPTH = 32
-
-_SCALAR, _FLOAT, _CONTAINER = range(3)
-_CODES = {**dict.fromkeys((type(None), bool, int, str), _SCALAR), float: _FLOAT, dict: _CONTAINER, list: _CONTAINER}
-_FLOATS, _CONTAINERS = (bytes(code == wanted for code in range(256)) for wanted in (_FLOAT, _CONTAINER))
-
-
-class _Probe:
-    def __init__(self) -> None:
-        self.attribute = 0
+# For fewer values than this, counting their types is quicker than a call to msgspec.
+_LONG_COLUMN = 200
+_ALWAYS_PLAIN = frozenset((type(None), bool, int, str))
+_LISTS_OF = {str: list[str], int: list[int]}
 
 
-# Some versions of Python skip the values of an instance's dict, which would spoil the count.
-_COUNT_SHOWS_KEYS = len(gc.get_referents(vars(_Probe()), {"key": 0}, {0: 0})) == 4
+def _count_shows_keys() -> bool:
+    """Try the rule above on this Python. Some versions list no values for an instance's dict, which breaks it."""
+
+    class Instance:
+        def __init__(self) -> None:
+            self.attribute = 0
+
+    counts = [len(gc.get_referents(sample)) for sample in ({"text key": 0}, {0: 0}, vars(Instance()))]
+    return counts == [1, 2, 1]
+
+
+_COUNT_SHOWS_KEYS = _count_shows_keys()
+
+
+def seems_of_one_type(values: Column) -> bool:
+    """Like ``is_of_one_type`` in half the time, but blind to subclasses written in C, which the encoder refuses."""
+    cls = type(values[0])
+    if len(values) < _LONG_COLUMN or cls not in _LISTS_OF or cls is not type(values[-1]):
+        return is_of_one_type(values)
+    try:
+        msgspec.convert(values, _LISTS_OF[cls])
+    except msgspec.ValidationError:
+        return False
+    # An instance of a class written in Python refers to that class.
+    return not gc.get_referents(*values)
 
 
 def have_text_keys(dicts: Column, size: int) -> bool:
@@ -58,29 +78,36 @@ def is_surely_plain(values: Column) -> bool:
     waiting, large = [(values, 0)], set()
     while waiting and _COUNT_SHOWS_KEYS:
         level, depth = waiting.pop()
-        if level and type(level[0]) in (str, int) and is_of_one_type(level):
-            continue
-        try:
-            codes = bytes(map(_CODES.__getitem__, map(type, level)))
-        except KeyError:
+        containers = _containers_among(level)
+        if containers is None or depth >= _MAX_DEPTH:
             return False
-        if _FLOAT in codes and not all_finite(list(compress(level, codes.translate(_FLOATS)))):
-            return False
-        if _CONTAINER not in codes:
-            continue
-        containers = list(compress(level, codes.translate(_CONTAINERS)))
         size = sum(map(len, containers))
         if size > MAX_CHILDREN and len(containers) > 1:
             step = step_for(containers, size)
             waiting += ((containers[start : start + step], depth) for start in range(0, len(containers), step))
-            continue
-        children = gc.get_referents(*containers)
-        if len(children) != size or depth >= _MAX_DEPTH or id(containers[0]) in large:
-            return False
-        if size > MAX_CHILDREN:
-            large.add(id(containers[0]))
-        waiting += ((children[start : start + MAX_CHILDREN], depth + 1) for start in range(0, size, MAX_CHILDREN))
+        elif size:
+            children = gc.get_referents(*containers)
+            if len(children) != size or id(containers[0]) in large:
+                return False
+            if size > MAX_CHILDREN:
+                large.add(id(containers[0]))
+            waiting += ((children[start : start + MAX_CHILDREN], depth + 1) for start in range(0, size, MAX_CHILDREN))
     return _COUNT_SHOWS_KEYS
+
+
+def _containers_among(level: Column) -> Column | None:
+    """Return the dicts and lists, or None if any other value is not plain."""
+    if len(level) >= _LONG_COLUMN and type(level[0]) in _LISTS_OF and seems_of_one_type(level):
+        return []
+    containers = []
+    for value in level:
+        if (cls := type(value)) in _ALWAYS_PLAIN:
+            continue
+        if cls is dict or cls is list:
+            containers.append(value)
+        elif cls is not float or not isfinite(value):
+            return None
+    return containers
 
 
 def step_for(containers: Column, size: int) -> int:

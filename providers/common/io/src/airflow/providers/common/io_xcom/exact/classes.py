@@ -57,8 +57,6 @@ class Scope:
     """An allowed Pydantic model vouches for the classes that its fields name."""
     is_within_object: bool = False
     """Airflow gives plain data for the objects within another, so a class that is not allowed is no error there."""
-    has_plain_data: bool = False
-    """Whether a class was not found, and its plain data stands in."""
 
     def find(self, module: str | None, name: str, *, if_loaded: type | None = None, has_equal: bool = False) -> Any:
         """Return the class, or None if plain data is to stand in.
@@ -77,7 +75,6 @@ class Scope:
                 if not (has_equal or self.is_within_object):
                     raise
                 cls = None
-        self.has_plain_data |= cls is None
         return cls
 
     def _trusts(self, cls: Any, if_loaded: type | None) -> bool:

@@ -29,6 +29,7 @@ _READ_BYTES = 256 * 1024
 # Typing every nested key would cost more than encoding it, above all in a lone document.
 _NESTED_FIELDS = 1000
 _DOCUMENT_FIELDS = 200
+_DOCUMENT_RECORDS = 16
 # A lone dict with more keys than this is a mapping, not a row.
 _ROW_FIELDS = 1000
 
@@ -119,7 +120,7 @@ class Encoding:
             counts, _ = yield from self._mapping(value, place)
             return plans.inside(plans.chunked(counts)), shapes.MIXED
         self._only_dicts = False
-        limits = Limits(0 if is_mapping else _ROW_FIELDS, _DOCUMENT_FIELDS)
+        limits = Limits(0 if is_mapping else _ROW_FIELDS, _DOCUMENT_FIELDS, _DOCUMENT_RECORDS)
         data, _, plan, shape = self._batch([value], [(place, value)], _encode_only, limits)
         yield data
         return plan, shape
@@ -170,20 +171,20 @@ class Encoding:
     ) -> _Batch:
         parts = Parts(self._attach)
 
-        def attempt(careful: bool) -> tuple[bytes, Plan, Shape]:
+        def attempt(careful: bool) -> Any:
             walk = Lowering(parts, limits or Limits(0, 0), careful=careful)
             lowered, plan, shape = walk.column(batch) if limits else walk.pool(batch)
             self._has_decimals |= walk.has_decimals
             try:
                 return encode(lowered), plan, shape
-            except ValueError:
+            except (ValueError, TypeError):
                 if careful:
                     raise
-            return attempt(True)
+            return None
 
         try:
             with collector_paused():
-                data, plan, shape = attempt(False)
+                data, plan, shape = attempt(False) or attempt(True)
         except Refusal as refusal:
             raise refusal.within(places) from refusal.__cause__
         except RecursionError:

@@ -10,8 +10,6 @@ from operator import countOf, iadd, itemgetter, setitem
 from typing import Any
 
 Column = list[Any]
-# None when the decoded column is already right, or ``[step, *arguments]``.
-Plan = list[Any] | None
 
 
 def run(steps: Iterator[Any]) -> None:

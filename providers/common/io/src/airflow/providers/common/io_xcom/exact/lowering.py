@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable
 from decimal import Decimal
 from itertools import chain
+from operator import countOf
 from typing import Any, NamedTuple
 
 from airflow.providers.common.io_xcom.exact import census, columns, library_scalars, objects, scalars, shapes
@@ -14,7 +15,7 @@ from airflow.providers.common.io_xcom.exact.classes import short_name
 from airflow.providers.common.io_xcom.exact.columns import Column
 from airflow.providers.common.io_xcom.exact.parts import Attach as Attach
 from airflow.providers.common.io_xcom.exact.parts import Parts
-from airflow.providers.common.io_xcom.exact.plans import PLAIN, by_field, chunked, combined, inside, is_plain
+from airflow.providers.common.io_xcom.exact.plans import PLAIN, Plan, by_field, chunked, combined, inside, is_plain
 from airflow.providers.common.io_xcom.exact.refusal import Refusal
 from airflow.providers.common.io_xcom.exact.scalars import Lowered, Split
 from airflow.providers.common.io_xcom.exact.simplified import Simplified
@@ -37,6 +38,8 @@ class Limits(NamedTuple):
 
     top: int
     nested: int
+    records: int = _MAX_NESTED_FIELDS
+    """A lone nested dict that holds more dicts than this is taken for a mapping."""
 
 
 class Lowering:
@@ -49,7 +52,7 @@ class Lowering:
 
     def __init__(self, parts: Parts, limits: Limits, *, careful: bool, is_trial: bool = False) -> None:
         self._parts, self._careful, self._is_trial = parts, careful, is_trial
-        self._top_fields, self._fields_left = limits
+        self._top_fields, self._fields_left, self._max_records = limits
         self._large_ancestors: set[int] = set()
         self.has_decimals = False
 
@@ -58,7 +61,7 @@ class Lowering:
             return self._in_chunks(values, CHUNK, lambda chunk: self.column(chunk, depth, pooled))
         if not values:
             return Lowered(values, None, shapes.NULL)
-        if columns.is_of_one_type(values):
+        if columns.is_of_one_type(values) if self._careful else census.seems_of_one_type(values):
             return self._of_one_type(values, depth, pooled)
         return self._by_kind(values, depth) if pooled else self._of_many_types(values, depth)
 
@@ -148,7 +151,7 @@ class Lowering:
             raise Refusal(values[0], TOO_DEEP)
         limit = self._top_fields if depth == 0 else min(self._fields_left, _MAX_NESTED_FIELDS)
         if type(values[0]) is dict:
-            if len(values[0]) > limit:
+            if len(values[0]) > limit or (depth and len(values) == 1 and self._maps_to_records(values[0])):
                 return self.pool(values, depth)
             if not self._careful and (fields := census.same_fields(values)):
                 return self._fields(values, fields, depth)
@@ -166,10 +169,20 @@ class Lowering:
             return self.pool(values, depth)
         return self._fields(values, columns.fields_of(values, names, size), depth)
 
+    def _maps_to_records(self, value: dict[Any, Any]) -> bool:
+        return len(value) > self._max_records and countOf(map(type, value.values()), dict) > self._max_records
+
     def _fields(self, values: Column, fields: dict[str, Column], depth: int) -> Lowered:
         self._fields_left -= len(fields) if depth else 0
-        result, plans, struct = values, {}, {}
+        result = values
+        plans: dict[str, Plan] = {}
+        struct: dict[str, shapes.Shape] = {}
         for name, field in fields.items():
+            if len(field) == 1 and not self._careful and (shape := scalars.shape_if_literal(field[0])):
+                struct[name] = shape
+                if shape == shapes.DOUBLE:
+                    plans[name] = PLAIN
+                continue
             lowered, plan, struct[name] = self.column(field, depth + 1)
             if plan:
                 plans[name] = plan

@@ -115,9 +115,8 @@ def restore(
 
     def rebuild(values: Column) -> Column:
         pairs = zip(values, map(layouts.__getitem__, marks), strict=True)
-        if not (is_dump or scope.has_plain_data or declared != list(cls.model_fields)):
+        if not (is_dump or declared != list(cls.model_fields)):
             return [_assembled(cls, *pair) for pair in pairs]
-        scope.has_plain_data = False
         with collector_resumed():
             return [_validated(cls, *pair) for pair in pairs]
 

@@ -115,12 +115,22 @@ def pairs(dicts: Column) -> Simplified:
 
 
 def _as_text(values: Column, _: Trial) -> Simplified:
-    return Simplified(list(map(str, values)), ("text", classes.short_name(type(values[0]))))
+    cls, texts = type(values[0]), list(map(str, values))
+    _require_rebuilt(values[0], texts[0])
+    return Simplified(texts, ("text", classes.short_name(cls)))
 
 
 def _as_arguments(values: Column, _: Trial) -> Simplified:
     name = classes.short_name(type(values[0]))
-    return Simplified(list(map(_ARGUMENTS[name], values)), ("arguments", name))
+    arguments = list(map(_ARGUMENTS[name], values))
+    for value, named in zip(values, arguments, strict=True):
+        _require_rebuilt(value, *named.values())
+    return Simplified(arguments, ("arguments", name))
+
+
+def _require_rebuilt(value: Any, *arguments: Any) -> None:
+    if not state.rebuilds(value, partial(type(value), *arguments)):
+        raise refusal.of_unknown_type(value)
 
 
 def _library_class(short_name: str) -> Any:

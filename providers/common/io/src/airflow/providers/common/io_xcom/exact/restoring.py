@@ -61,11 +61,9 @@ class Restoring:
 
     def _object(self, values: Column, step: Step, plan: Plan) -> Column:
         # The class is found first, since it decides which others may be built within it.
-        scope = replace(self.scope, has_plain_data=False)
+        scope = replace(self.scope)
         rebuild = objects.RESTORE[step[0]](scope, *step[1:])
-        restored = rebuild(replace(self, scope=scope).column(values, plan))
-        self.scope.has_plain_data |= scope.has_plain_data
-        return restored
+        return rebuild(replace(self, scope=scope).column(values, plan))
 
     @collector_resumed()
     def _parts(self, _paths: Column, references: list[PartReference], _places: object = None) -> Column:

@@ -23,6 +23,7 @@ from airflow.providers.common.io_xcom.exact.shapes import Shape
 encode = msgspec.json.Encoder(decimal_format="number").encode
 decode = msgspec.json.Decoder().decode
 _decode_decimals = msgspec.json.Decoder(list[Decimal]).decode
+_LITERAL_SHAPES = {type(None): shapes.NULL, bool: "boolean", str: shapes.STRING, float: shapes.DOUBLE}
 
 
 class Lowered(NamedTuple):
@@ -51,6 +52,14 @@ def _small_bound(numbers: Iterable[Any]) -> int | None:
 def lower_integers(values: Column) -> Lowered:
     bound = _small_bound(values)
     return Lowered(values, None, shapes.integer(0, bound) if bound else shapes.integer(min(values), max(values)))
+
+
+def shape_if_literal(value: Any) -> Shape | None:
+    """A short cut for one value that JSON has a literal for."""
+    cls = type(value)
+    if cls is int:
+        return shapes.integer(value, value)
+    return None if cls is float and not math.isfinite(value) else _LITERAL_SHAPES.get(cls)
 
 
 def lower_common_mix(values: Column, kinds: set[type]) -> Lowered | None:
