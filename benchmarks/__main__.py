@@ -9,6 +9,7 @@ from benchmarks.contenders import PEERS
 from benchmarks.places import Places
 
 SECTIONS = {
+    "tasks": tasks.whole_tasks,
     "folder": values.on_a_folder,
     "s3": values.on_s3,
     "gzip": values.compressed,

@@ -73,7 +73,7 @@ def instance_of(module: str, class_name: str) -> Callable[[Any], bool]:
 
 def library(module: str, extra: str) -> Any:
     try:
-        return import_module(module)
+        return sys.modules.get(module) or import_module(module)
     except ImportError as error:
         raise ImportError(
             f"This XCom's format needs {module.partition('.')[0]}: pip install"
