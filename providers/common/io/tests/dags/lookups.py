@@ -44,10 +44,6 @@ with DAG("lookups"):
     with TaskGroup("eu"):
         grouped = produce.override(task_id="orders")(8)
 
-    @task
-    def yields():
-        yield {"n": 1}
-
     @task_group
     def region(n):
         @task
@@ -70,7 +66,7 @@ with DAG("lookups"):
         for name in ("single", "mapped", "lone", "uneven", "gaps", "nothing", "region.produce"):
             attempt(f"paths {name}", lambda name=name: list(map(first, io.xcom_paths(ti, name))))
             attempt(f"get_paths {name}", lambda name=name: get_paths(name))
-        for name in ("mapped", "lone", "singel", "orders", "yields", "each"):
+        for name in ("mapped", "lone", "singel", "orders", "each"):
             attempt(f"path {name}", lambda name=name: io.xcom_path(ti, name))
         attempt("one index", lambda: first(io.xcom_path(ti, "mapped", map_index=1)))
         attempt("other dag", lambda: io.xcom_paths(ti, "single", dag_id="elsewhere"))
@@ -83,7 +79,7 @@ with DAG("lookups"):
         attempt("no earlier run", lambda: io.xcom_table(ti, "look", **first_run))
         attempt("url", lambda: io.xcom_url(ti, "single"))
 
-    [single, mapped, lone, uneven, gaps, nothing, grouped, yields(), regions] >> look()
+    [single, mapped, lone, uneven, gaps, nothing, grouped, regions] >> look()
 
     @task
     def each(path, shared, ti=None):

@@ -41,7 +41,6 @@ def test_mapped_group_finds_the_sibling_and_an_unmapped_producer(seen):
         ("path lone", "ValueError", "is mapped"),
         ("path singel", "LookupError", "Did you mean 'single'?"),
         ("path orders", "LookupError", "full id: 'eu.orders'"),
-        ("path yields", "LookupError", "'return rows()'"),
         ("other dag", "LookupError", "Dag 'elsewhere'"),
         ("no earlier run", "LookupError", "skip_missing=True"),
         ("url", "ValueError", "has no signed URL"),

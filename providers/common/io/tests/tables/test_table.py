@@ -16,6 +16,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from airflow.providers.common.io_xcom import store_as
+from airflow.providers.common.io_xcom.compat import serde
 from airflow.providers.common.io_xcom.errors import XComFileError
 from support.backend import facts, in_task, pull, push
 from support.sql import dicts, of_rows, table, types
@@ -273,6 +274,16 @@ def test_named_tuples_are_a_table_as_they_are(folder, duck, threshold):
     folder.configure(threshold=threshold)
     row = namedtuple("Row", "id total")
     assert dicts(duck, f"FROM {table(pull(push([row(1, 0.5)])), columns=['total'])}") == [{"total": 0.5}]
+
+
+def test_frame_that_another_backend_kept_in_the_database_is_a_table(folder, duck):
+    row = serde().serialize(pandas.DataFrame({"n": [1.5]}))
+    assert dicts(duck, f"FROM {of_rows(row, [{'n': 2}])} ORDER BY n") == [{"n": 1.5}, {"n": 2}]
+
+
+def test_mapping_of_ids_gets_the_remedy(folder):
+    with pytest.raises(ValueError, match="too many different keys.*list of records"):
+        table({f"id{n}": {"n": n} for n in range(12_000)})
 
 
 def test_a_thousand_files_and_small_values_make_one_query(folder, duck):

@@ -75,6 +75,7 @@ SEEN_AS = {
     "timestamp[ns]": "timestamp",
     "timestamptz[ns]": "timestamptz",
     "time[ns]": "time",
+    "bool8": "boolean",
     CALENDAR_INTERVAL: "interval",
     INT128_BYTES: "int128",
 }

@@ -27,7 +27,7 @@ _SHAPES = {
     **dict.fromkeys(("time32[s]", "time32[ms]", "time64[us]"), "time"),
     "time64[ns]": "time[ns]",
 }
-_EXTENSIONS = {"arrow.uuid": "uuid", "arrow.json": shapes.MIXED, "arrow.bool8": "boolean"}
+_EXTENSIONS = {"arrow.uuid": "uuid", "arrow.json": shapes.MIXED, "arrow.bool8": "bool8"}
 
 
 def columns_of(table: Any) -> dict[str, Shape]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import difflib
-import inspect
 from typing import Any
 
 from airflow.providers.common.io_xcom import compat
@@ -139,18 +138,9 @@ class Lookup:
                 return f"That task is in a group, so give its full id: {' or '.join(map(repr, grouped))}."
             close = difflib.get_close_matches(task_id, self._tasks, n=1)
             return "This Dag has no such task. " + (f"Did you mean {close[0]!r}?" if close else "Check its id.")
-        if inspect.isgeneratorfunction(_callable_of(self._producer)):
-            return (
-                "Its function contains 'yield', and Airflow drops what a task yields."
-                " Move the loop to a function rows() and 'return rows()' from the task."
-            )
         if self._prior:
             return "For a first run, give xcom_table skip_missing=True and columns= with types."
         upstream = self._ti.task.get_flat_relative_ids(upstream=True)
         if self.xcom.run_id == self._ti.run_id and task_id not in upstream:
             return "It is not upstream of this task, so it may not have run yet. Set the dependency with >>."
         return "It was skipped, returned None or used another key. Check the key, and that it returns a value."
-
-
-def _callable_of(task: Any) -> Any:
-    return getattr(task, "python_callable", None) or getattr(task, "partial_kwargs", {}).get("python_callable")

@@ -55,13 +55,13 @@ class Column:
         return self._as_chosen(cell if self._is_literal else _converted(cell, _as_read(self.shape), self.shape))
 
     def from_parquet(self, cell: str, held: Shape) -> str:
+        if shapes.has_no_values(held):
+            return f"NULL::{self.type}"
         if not self._chosen:
             return _converted(cell, held, self.shape)
         own = shapes.declared(shapes.seen(held))
         if isinstance(held, shapes.JsonText) or own == shapes.MIXED:
             return self.from_json(_parsed(cell, self.json_type))
-        if shapes.has_no_values(held):
-            return f"NULL::{self.type}"
         # As from JSON, the float 0.1 becomes the decimal 0.1.
         by_text = own == shapes.DOUBLE and self.type.upper().startswith(("DEC", "NUMERIC"))
         return self._as_chosen(_converted(cell, held, own) + "::VARCHAR" * by_text)
@@ -114,8 +114,7 @@ def _converted(cell: str, held: Shape, wanted: Shape) -> str:
         return f"{_DECODED[held].format(cell)}::{kind}"
     if held != wanted and wanted in ("timestamp_ns", "timestamptz_ns"):
         return _unless_null(cell, f"coalesce(try({cell}::{kind}), error({literal(_BEYOND_NANOSECONDS)}))")
-    # Arrow's one-byte booleans are integers in Parquet.
-    return cell if held == wanted != "boolean" else f"{cell}::{kind}"
+    return cell if held == wanted else f"{cell}::{kind}"
 
 
 def _struct(cell: str, held: dict[str, Shape], wanted: dict[str, Shape]) -> str:

@@ -58,15 +58,19 @@ def pieces_of(
         overlapped(lambda source: source.columns, described_in_store)
 
     def piece(xcom: XComId, row: Any, source: FileSource | None) -> Piece:
-        if source is None:
-            return _in_memory(xcom, _with_records(xcom, inline.load(row), names))
-        if _is_described(source):
+        if source and _is_described(source):
             return _in_place(xcom, source)
-        if not _may_be_table(source.reference):
+        if source and not _may_be_table(source.reference):
             raise _no_table(xcom)
-        if copy is None:
-            return _in_memory(xcom, _with_records(xcom, source.value(), names))
-        return _in_place(xcom, FileSource(copy(xcom, lambda: _with_records(xcom, source.value(), names))))
+        small = None if source else inline.load(row)
+
+        def records() -> Any:
+            return _with_records(xcom, source.value() if source else small, names)
+
+        # Other backends keep even frames in the database.
+        if copy and (source or formats.pick(small)):
+            return _in_place(xcom, FileSource(copy(xcom, records)))
+        return _in_memory(xcom, records())
 
     return [piece(xcom, row, source) for (xcom, row), source in zip(xcoms_and_rows, sources, strict=True)]
 
@@ -93,7 +97,7 @@ def _may_be_table(reference: Reference) -> bool:
 def _in_place(xcom: XComId, source: FileSource) -> Piece:
     reference = source.reference
     columns = _checked(xcom, reference.table, source.columns)
-    if reference.reader == "pandas" and reference.rows:
+    if reference.reader.startswith("pandas") and reference.rows:
         # A float column is what pandas makes of one in which it found nothing.
         columns |= {name: shapes.NULL for name in columns if columns[name] == shapes.Valueless(shapes.DOUBLE)}
     return Piece(xcom, columns, reference.rows or 0, _layout(reference.format, reference.table), source)
@@ -111,8 +115,13 @@ def _layout(file_format: str, table: str | None) -> str:
 
 
 def _checked(xcom: XComId, table: str | None, columns: dict[str, Shape] | None) -> dict[str, Shape]:
-    if not table or columns is None:
+    if not table:
         raise _no_table(xcom)
+    if columns is None:
+        raise ValueError(
+            f"{xcom} has too many different keys for each to be a column. If they are ids, push a list of records"
+            " that hold them as values."
+        )
     return columns
 
 

@@ -113,7 +113,7 @@ class _Table:
         if group[0].is_parquet:
             held = group[0].columns
             cells = {
-                name: column.from_parquet(identifier(name), held[name]) if name in held else f"NULL::{column.type}"
+                name: column.from_parquet(identifier(name), held.get(name, shapes.NULL))
                 for name, column in self._columns.items()
             }
             source = f"read_parquet({_files(references)}{options}{', union_by_name = true' * (len(group) > 1)})"
