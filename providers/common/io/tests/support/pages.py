@@ -15,7 +15,7 @@ import pyarrow
 
 from airflow.providers.common.io_xcom import store_as
 
-NAMES = ["a", "b", "total", "file_index", "filename", "_item", "it's", 'q"', "x.y", "é ;--", "{{ ?", "left", "0"]
+NAMES = ["a", "b", "total", "file_index", "filename", "item_1", "it's", 'q"', "x.y", "é ;--", "{{ ?", "left", "0"]
 TEXTS = ["", "SAVE", "10-11-12", "007", "1.5", "NaN", "null", "true", "[1]", '"', "\\", "it's; -- %s ?", "é\n\0😀"]
 FLOATS = [0.0, 0.1, 1.4, -2.5, 3.0, 1e300, 5e-324, 0.9452706955539223, math.nan, math.inf, -math.inf]
 

@@ -54,6 +54,21 @@ def test_long_decimal_under_keys_that_differ_by_case_keeps_its_digits(folder, du
     assert cells(duck, arrange([{"a": {"X": LONG, "x": 1}}]), cast=" ->> ['X', 'x']") == [[str(LONG), "1"]]
 
 
+def test_cells_deep_in_lists_are_converted_up_to_a_limit(folder, duck):
+    def nested(cell, depth):
+        return [{"item_1": nested(cell, depth - 1)}] if depth else cell
+
+    for cell in (nested(b"a", 6), nested("a", 30)):
+        assert cells(duck, [{"a": cell}]) == [cell]
+    with pytest.raises(ValueError, match="more than 12 nested lists"):
+        table([{"a": nested(b"a", 30)}])
+
+
+def test_struct_with_nulls_and_a_union_is_described(folder, duck):
+    value = duck.sql("SELECT 1 AS n, unnest([{u: union_value(a := 1)}, NULL]) AS a")
+    assert dicts(duck, f"FROM {table(value, columns=['n'])}") == [{"n": 1}] * 2
+
+
 def test_named_index_is_a_column_and_an_unnamed_one_is_not(folder, duck):
     frame = pandas.DataFrame({"n": [1, 2, 3], "id": [10, 11, 12]})
     expression = table(frame.set_index("id"), frame[frame.n != 2].iloc[::-1], frame.iloc[[0, 2, 1]].set_index("id")[:1])

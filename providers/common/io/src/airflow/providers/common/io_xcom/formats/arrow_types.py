@@ -46,9 +46,9 @@ def _shape_of_column(column: Any) -> Shape:
     if hasattr(column, "storage") or hasattr(column, "dictionary"):
         return _shape_of_column(column.storage if hasattr(column, "storage") else column.dictionary)
     if isinstance(shape, dict):
-        # Arrow aborts the process if it has to carry a struct's nulls into a union.
+        # Arrow aborts the process if flatten() meets a union.
         present = column.drop_null() if column.null_count else column
-        return dict(zip(shape, map(_shape_of_column, present.flatten()), strict=False))
+        return dict(zip(shape, (_shape_of_column(present.field(n)) for n in range(len(shape))), strict=True))
     if isinstance(shape, list):
         return [_shape_of_column(column.flatten())]
     return shapes.Map({"key": _shape_of_column(column.keys), "value": _shape_of_column(column.items)})

@@ -13,6 +13,8 @@ from airflow.providers.common.io_xcom.tables.text import identifier, literal
 
 # Text that is still to be cast.
 _LITERAL = "literal"
+# Each further level doubles the time that DuckDB takes to bind the query.
+_MAX_CONVERTED_LISTS = 12
 _DECODED = {
     "duration[s]": "to_microseconds({} * 1000000)",
     "duration[ms]": "to_microseconds({} * 1000)",
@@ -158,9 +160,17 @@ def _as_json(cell: str, held: Shape) -> str:
 
 def _each(cells: str, convert: Callable[[str], str]) -> str:
     """A comprehension, since DuckDB 1.2 and 2 have no lambda syntax in common."""
-    item = "_item" if "_item" not in cells else "_" + max(re.findall(r"_+item", cells), key=len)
-    converted = convert(item)
-    return cells if converted == item else f"[{converted} for {item} in {cells}]"
+    outer = re.search(r"\bitem_(\d+)\b", re.sub(r"'[^']*'|\"[^\"]*\"", "", cells))
+    depth = int(outer[1]) + 1 if outer else 1
+    item = f"item_{depth}"
+    if (converted := convert(item)) == item:
+        return cells
+    if depth > _MAX_CONVERTED_LISTS:
+        raise ValueError(
+            f"A column has values to convert within more than {_MAX_CONVERTED_LISTS} nested lists, which DuckDB would"
+            " take too long to plan. Flatten it, or leave it out with columns=[...]."
+        )
+    return f"[{converted} for {item} in {cells}]"
 
 
 def _unless_null(cell: str, expression: str) -> str:
