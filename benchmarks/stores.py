@@ -21,7 +21,7 @@ def on_clouds(_places, options):
 
 
 def _round_trips(name, count, log):
-    value, costs, requests = data.build(name, count), defaultdict(list), {}
+    large, costs, requests = data.build(name, count), defaultdict(list), {}
 
     def measured(key, action, argument):
         before = os.path.getsize(log)
@@ -31,7 +31,7 @@ def _round_trips(name, count, log):
         return result
 
     # The first round pays for imports.
-    for _ in range(3):
+    for value in (large[:100], large, large):
         for who in ("ours", "stock"):
             entrant = getattr(contenders, who)()
             row = measured((who, "push"), entrant.push, value)
