@@ -1,19 +1,25 @@
 import io
+import json
 import sys
 import uuid
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import polars.testing
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
+from dateutil import tz
+from sklearn.model_selection import train_test_split
 
 from airflow.providers.common.io_xcom.errors import UnstorableValueError, XComFileError
 from airflow.providers.common.io_xcom.storage.files import BLOCK_SIZE
 from support.backend import facts, pull, purge, push
+from support.frames import assert_same
 from support.values import assert_identical
 
 
@@ -73,6 +79,11 @@ PANDAS = {
     .agg(["sum", "max"]),
     "numbered columns": pd.DataFrame(np.eye(2)),
     "mixed labels": pd.DataFrame({"a": [1], 2: [2]}).rename_axis(columns="label"),
+    "levels in their own order": pd.concat({"train": pd.DataFrame({"v": [1]}), "test": pd.DataFrame({"v": [2]})}),
+    "many sorted entries": pd.concat({"train": (many := pd.DataFrame({"v": 0}, np.arange(2000) * 2)), "test": many}),
+    "repeated labels": pd.DataFrame([[1, 2, 3]], columns=["a", "a", "a_1"]),
+    "category of UUIDs": pd.DataFrame({"id": pd.Categorical([uuid.UUID(int=2), None, uuid.UUID(int=1)])}),
+    "dtypes that Arrow lacks": pd.DataFrame({"z": [1j, 2], "sparse": pd.arrays.SparseArray([0, 7], fill_value=7)}),
     "no rows": pd.DataFrame({"a": pd.Series(dtype="int32"), "c": pd.Categorical([], ["x"]), "o": objects()}),
     "no columns": pd.DataFrame(index=range(2)),
     "nothing": pd.DataFrame(),
@@ -86,7 +97,7 @@ def test_pandas_frame_comes_back_equal(folder, frame):
     row = push(frame)
     found = pull(row)
     pd.testing.assert_frame_equal(found, frame, check_exact=True, check_index_type=True, check_column_type=True)
-    assert repr(found.head(9).to_dict("list")) == repr(frame.head(9).to_dict("list"))
+    assert_same(found.head(9), frame.head(9))
     assert (facts(row)["format"], facts(row)["rows"]) == ("parquet", len(frame) if frame.shape[1] else 0)
 
 
@@ -114,6 +125,56 @@ def test_pulled_pandas_frame_keeps_attrs_and_can_be_changed(folder):
     found = pull(push(frame))
     found.loc[0] = [5, date.max, "c", "y"]
     assert (found.attrs, list(found["a"])) == (frame.attrs, [5, 2])
+
+
+def test_pulled_levels_unstack_in_their_order(folder):
+    found = pull(push(PANDAS["levels in their own order"])).v.unstack(0)
+    assert (list(found), found.values.tolist()) == (["train", "test"], [[1, 2]])
+
+
+SALES = pd.DataFrame({"v": [1, 2, 3], "id": [10, 11, 12]})
+
+
+@pytest.mark.parametrize(
+    ("value", "first_row"),
+    [
+        (SALES.set_index("id"), {"id": 10, "v": 1}),
+        (SALES[["v"]].set_index(pd.RangeIndex(10, 13, name="id")), {"id": 10, "v": 1}),
+        (SALES.set_index("id", append=True), {"id": 10, "v": 1}),
+        (SALES.set_index("id", drop=False), {"v": 1, "id": 10}),
+        (SALES.groupby("id").agg({"id": "count"}), {"id_1": 10, "id": 1}),
+        (SALES.iloc[[2, 0, 1]], {"v": 3, "id": 12}),
+        (SALES.set_index("id").v, {"id": 10, "v": 1}),
+        (pd.Index([5]), {"0": 5}),
+    ],
+)
+def test_named_levels_are_columns_of_the_table_and_of_the_file(folder, duck, value, first_row):
+    row = push(value)
+    assert_same(pull(row), value)
+    assert [name for name, _ in facts(row)["details"]["columns"]] == list(first_row)
+    selected = ", ".join(f'"{name}"' for name in first_row)
+    assert duck.sql(f"SELECT {selected} FROM '{facts(row)['path']}'").fetchall()[0] == tuple(first_row.values())
+
+
+def test_odd_field_is_json_beside_typed_ones_and_no_cell_reaches_the_row(folder, duck):
+    frame = pd.DataFrame({"item": [{"price": 10, "code": (731, "secret")}, {"price": 9.5, "code": "secret"}]})
+    row = push(frame)
+    assert_same(pull(row), frame)
+    query = f"SELECT sum(item.price), typeof(first(item.price)), list(item.code) FROM '{facts(row)['path']}'"
+    assert duck.sql(query).fetchall()[0] == (19.5, "DOUBLE", ['[731,"secret"]', '"secret"'])
+    assert "notes" not in facts(row)["details"]
+
+
+def test_zone_with_no_name_keeps_its_offset(folder):
+    moments = pd.to_datetime(["2026-07-01"], utc=True).tz_convert(tz.tzlocal())
+    found = pull(push(moments))
+    assert (found[0], found[0].utcoffset()) == (moments[0], moments[0].utcoffset())
+
+
+def test_output_of_train_test_split_comes_back(folder):
+    frame = pd.DataFrame({"size": np.arange(8.0), "kind": list("abababab")})
+    parts = train_test_split(frame, frame["kind"], frame.to_numpy(), frame["kind"].to_numpy(object), random_state=0)
+    assert_same(pull(push(parts)), parts)
 
 
 POLARS = pl.DataFrame(
@@ -166,10 +227,48 @@ def test_arrow_table_and_reader_come_back_equal(store, table):
         assert found.equals(table)
 
 
-def test_duckdb_relation_comes_back_as_a_reader(folder, duck):
-    row = push(duck.sql("SELECT range AS n, range::VARCHAR AS text FROM range(3000000)"))
-    assert pull(row).read_all()["n"].to_numpy().tolist() == list(range(3_000_000))
-    assert duck.sql(f"SELECT count(*) FROM '{facts(row)['path']}'").fetchall()[0] == (facts(row)["rows"],)
+def gross_and_net():
+    return pa.table({"gross": [119], "net": [100], "country": pa.array(["DE"]).dictionary_encode()})
+
+
+@pytest.mark.parametrize("fetch", [pull, lambda row: pq.read_table(facts(row)["path"].removeprefix("file://"))])
+def test_edited_table_comes_back_as_edited(folder, fetch):
+    table = fetch(push(gross_and_net()))
+    edited = table.set_column(2, "country", table["country"].cast("string")).select(["net", "gross", "country"])
+    found = pull(push(edited))
+    assert (found.to_pylist(), found.schema.metadata) == ([{"net": 100, "gross": 119, "country": "DE"}], None)
+
+
+def test_stream_with_more_entries_than_its_indices_count_is_refused(folder):
+    kind = pa.dictionary(pa.int8(), pa.string())
+    batches = [pa.record_batch({"code": pa.array([f"{page} {n}" for n in range(100)], kind)}) for page in range(2)]
+    with pytest.raises(UnstorableValueError, match="column 'code'"):
+        push(pa.RecordBatchReader.from_batches(batches[0].schema, batches))
+
+
+RELEASED = {
+    "edited": pa.table({"net": [100], "gross": [119], "country": ["DE"]}),
+    "edited-with-dictionary": gross_and_net().select(["country", "net"]),
+    "nested-dictionary": pa.table({"codes": pa.ListArray.from_arrays([0, 2], pa.array([9, 7]).dictionary_encode())}),
+    "frame": pd.DataFrame(
+        {
+            "id": pd.Categorical([uuid.UUID(int=2), None]),
+            "vector": [np.float32([1, 2]), None],
+            "bin": pd.cut([1, 99], [0, 2, 5]),
+        },
+        pd.MultiIndex.from_arrays([["b", "a"], [1, 2]]),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", RELEASED)
+def test_file_that_format_version_1_wrote_but_misread_opens_right(folder, name):
+    """The edited ones were pulled by that version, changed, and pushed again."""
+    released = Path(__file__).parent / "released"
+    row = json.loads((released / "rows.json").read_text())[name]
+    facts(row)["path"] = f"{folder.base}/{name}.parquet"
+    folder.write(facts(row)["path"], (released / f"{name}.parquet").read_bytes())
+    assert_same(pull(row), RELEASED[name])
 
 
 @pytest.mark.parametrize(

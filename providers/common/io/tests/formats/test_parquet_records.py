@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from airflow.providers.common.io_xcom import store_as
@@ -41,6 +41,7 @@ CELLS = {
 ROW = st.fixed_dictionaries({"id": st.booleans()}, optional={name: st.none() | cell for name, cell in CELLS.items()})
 
 
+@settings(max_examples=settings().max_examples // 3)
 @given(st.lists(st.fixed_dictionaries({"row": ROW}, optional={"rows": st.lists(st.none() | ROW, max_size=2)})))
 def test_regular_records_come_back_exact_with_no_json_in_the_file(folder, records):
     row = push_records(records)

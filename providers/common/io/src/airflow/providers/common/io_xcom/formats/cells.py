@@ -9,8 +9,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from datetime import date, datetime, time, timedelta
 from decimal import Context, Decimal
-from itertools import accumulate, repeat
-from operator import attrgetter, countOf, is_not
+from itertools import accumulate, chain, repeat
+from operator import attrgetter, countOf, is_not, itemgetter
 from typing import Any
 from uuid import UUID
 
@@ -146,7 +146,7 @@ class Cells:
 
     def _dicts(self, dicts: Column, kinds: set[type]) -> Converted:
         self._open(dict, dicts)
-        keys, first = columns.items_of(dicts), list(dicts[0])
+        keys, first = list(chain.from_iterable(dicts)), list(dicts[0])
         if not census.have_text_keys(dicts, len(keys)):
             raise _Unfit
         is_regular = keys == first * len(dicts)
@@ -160,12 +160,12 @@ class Cells:
             if self._name is None:
                 return parquet.pyarrow().array(dicts, self.arrow_type()), ["dicts", {}, layouts, None]
             return self._json(dicts, kinds)
-        cells = columns.values_of(dicts) if is_regular else []
-        fields = {name: cells[position :: len(first)] for position, name in enumerate(first)} if is_regular else {}
-        converted = {
-            name: self._child(name).convert(fields.get(name) or list(map(dict.get, dicts, repeat(name))))
-            for name in names
-        }
+        converted = {}
+        for name in names:
+            field = (
+                map(itemgetter(name), dicts) if is_regular and name in dicts[0] else map(dict.get, dicts, repeat(name))
+            )
+            converted[name] = self._child(name).convert(list(field))
         return _struct(converted, [layouts, places])
 
     def _lists(self, lists: Column, _kinds: set[type]) -> Converted:
@@ -174,14 +174,27 @@ class Cells:
         return _list_of(items, lists), plan and ["lists", plan]
 
     def _arrays(self, values: Column, kinds: set[type]) -> Converted:
-        _, layouts, places = arrays.step_for(values)
-        if any(shape == () for _, shape, _ in layouts):
+        numpy, layouts = library("numpy", "numpy"), set(map(attrgetter("dtype", "ndim"), values))
+        if any(dimensions == 0 for _, dimensions in layouts):
             raise _Unfit
-        if self._is_whole and not places and not any(layouts[0][1:]) and _is_native_number(values[0].dtype):
-            items = parquet.pyarrow().array(library("numpy", "numpy").concatenate(values))
-            return _list_of(items, values), ["arrays", None, layouts, None]
-        array, plan = self._lists(arrays.lower(values)[0], kinds)
-        return array, ["arrays", plan and plan[1], layouts, places]
+        if kinds != {numpy.ndarray} or layouts != {(values[0].dtype, 1)}:
+            lists, (_, *step) = arrays.lower(values)
+            array, plan = self._lists(lists, kinds)
+            return array, ["arrays", plan and plan[1], *step]
+        self._open(list, values)
+        flat, (_, *step) = numpy.concatenate(values), arrays.step_for(values[:1])
+        if self._is_whole and flat.dtype.kind in "biuf":
+            items, plan = parquet.pyarrow().array(flat), None
+        else:
+            items, plan = self._child("").convert(arrays.lower([flat])[0][0])
+        return _list_of(items, values), ["arrays", plan, *step]
+
+    def _pendulum_dates(self, values: Column, _kinds: set[type]) -> Converted:
+        return self._as_type(values, parquet.pyarrow().date32()), ["pendulum dates"]
+
+    def _pendulum_datetimes(self, values: Column, kinds: set[type]) -> Converted:
+        array, plan = self._datetimes(values, kinds)
+        return array, ["pendulum datetimes", plan]
 
     def _plain(self, values: Column, kinds: set[type]) -> Converted:
         if len(kinds) > 1:
@@ -276,6 +289,8 @@ _CONVERTERS: dict[Any, Callable[[Cells, Column, set[type]], Converted]] = {
     **dict.fromkeys((*_PLAIN_TYPES, UUID), Cells._plain),
     **dict.fromkeys((int, float), Cells._numbers),
     **dict.fromkeys(("numpy.ndarray", "numpy.MaskedArray"), Cells._arrays),
+    "pendulum.Date": Cells._pendulum_dates,
+    "pendulum.DateTime": Cells._pendulum_datetimes,
     "pandas.Timestamp": Cells._timestamps,
     dict: Cells._dicts,
     list: Cells._lists,
@@ -292,10 +307,6 @@ def _clock(offset: timedelta | None, label: Any) -> list[Any]:
 
 def _is_sound(text: str) -> bool:
     return text.encode(errors="ignore").decode() == text
-
-
-def _is_native_number(dtype: Any) -> bool:
-    return bool(dtype.kind in "biuf" and dtype.isnative)
 
 
 def _struct(fields: dict[str, Converted], layouts: list[Any], mask: Any = None) -> Converted:

@@ -7,7 +7,9 @@ import re
 from collections.abc import Callable
 from datetime import UTC, date, datetime, time, timedelta, timezone
 from decimal import Context, Decimal
+from importlib import import_module
 from itertools import accumulate, pairwise, repeat, starmap
+from operator import attrgetter
 from typing import Any, cast
 from uuid import UUID
 
@@ -142,6 +144,12 @@ def _on_clock(microseconds: Column, clock: list[Any]) -> Column:
     return zones.place(list(map(start.__add__, _durations(microseconds))), zone, fold)
 
 
+def _pendulum_datetimes(array: Any, plan: Plan) -> Column:
+    fields = attrgetter("year", "month", "day", "hour", "minute", "second", "microsecond", "tzinfo")
+    build = import_module("pendulum").DateTime
+    return [build(*fields(moment), fold=moment.fold) for moment in restore(array, plan)]
+
+
 def to_moments(array: Any, zone: Any) -> Any:
     """Return Arrow's timestamps as a pandas ``DatetimeIndex`` in this zone."""
     counts = array.cast(parquet.pyarrow().timestamp(array.type.unit)).to_numpy(zero_copy_only=False)
@@ -158,5 +166,7 @@ _STEPS: dict[str, Callable[..., Column]] = {
     "bytearrays": lambda array: list(map(bytearray, array.to_pylist())),
     "decimals": _decimals,
     "datetimes": lambda array, clocks, places: _by_label(array.cast("int64").to_pylist(), clocks, places, _on_clock),
+    "pendulum dates": lambda array: _parsed(import_module("pendulum").Date.fromisoformat)(array),
+    "pendulum datetimes": _pendulum_datetimes,
     "timestamps": lambda array, clock: to_moments(array, _on_clock([0], clock)[0].tzinfo).tolist(),
 }

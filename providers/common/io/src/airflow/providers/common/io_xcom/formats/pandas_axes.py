@@ -88,7 +88,15 @@ def _flat(facts: Plan, index: Any = None) -> Any:
     if "range" in facts:
         return _pandas().RangeIndex(*facts["range"], name=facts["names"][0])
     index = index.set_names(facts["names"])
-    return type(index)(index, freq=_unpack_offset(facts["freq"])) if "freq" in facts else index
+    if "freq" not in facts:
+        return index
+    offset = _unpack_offset(facts["freq"])
+    try:
+        return type(index)(index, freq=offset)
+    except ValueError:
+        # A slice of months keeps its frequency though the days no longer fit it, and no public call does that.
+        (index if hasattr(index, "_freq") else index.array)._freq = _pandas().tseries.frequencies.to_offset(offset)
+        return index
 
 
 def _pack_offset(offset: Any) -> Any:

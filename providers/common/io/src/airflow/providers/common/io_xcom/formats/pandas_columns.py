@@ -156,16 +156,18 @@ def coded(codes: Any, entries: Any, name: str, ordered: bool | None = None) -> S
     known, _, cells = to_arrow(entries.array, name)
     known, indices = parquet.in_one_piece(known), pa.array(codes, mask=codes < 0)
     plan = {"categories": pack_small(entries, name)}
-    if known.null_count or (cells and (known.type.num_fields or known.type == pa.json_())) or _is_nested_arrow(entries):
-        # Looking such values up would not find their own entries.
+    if not _can_look_up(entries, known):
         plan["codes"] = codes.astype("<i4").tobytes()
     if ordered is not None and parquet_types.is_text(known.type) and not known.null_count:
         return Stored(pa.DictionaryArray.from_arrays(indices, known, ordered=bool(ordered)), plan)
     return Stored(known.take(indices), plan, cells)
 
 
-def _is_nested_arrow(entries: Any) -> bool:
-    return bool(isinstance(entries.dtype, _pandas().ArrowDtype) and entries.dtype.pyarrow_dtype.num_fields)
+def _can_look_up(entries: Any, known: Any) -> bool:
+    """Tell whether each stored value leads to its own entry. One JSON text may stand for a date and for a string."""
+    if known.null_count or known.type == parquet.pyarrow().json_():
+        return False
+    return isinstance(entries, _pandas().IntervalIndex) or not getattr(known, "storage", known).type.num_fields
 
 
 def codes_of(array: Any, entries: Any, plan: Plan) -> Any:
@@ -175,12 +177,10 @@ def codes_of(array: Any, entries: Any, plan: Plan) -> Any:
         return numpy.frombuffer(plan["codes"], "<i4").copy()
     known = parquet.in_one_piece(to_arrow(entries.array, "").array)
     if getattr(known, "storage", known).type.num_fields:
-        # Arrow looks up no structs, which intervals are.
-        codes, is_present = numpy.full(len(array), -1), _writable(array.is_valid())
-        found = _pandas().Index(from_arrow(array.drop_null(), plan["categories"]["plan"]))
-        codes[is_present] = (
-            entries.astype(object).get_indexer(found) if entries.is_overlapping else entries.get_indexer(found)
-        )
+        # These are intervals. Arrow looks up no structs, and pandas no intervals that overlap.
+        codes, found = numpy.full(len(array), -1), from_arrow(array.drop_null(), plan["categories"]["plan"])
+        index = entries.astype(object) if getattr(entries, "is_overlapping", True) else entries
+        codes[_writable(array.is_valid())] = index.get_indexer(_pandas().Index(found, dtype=index.dtype))
         return codes
     places = pa.chunked_array([parquet_types.places_among(known, chunk) for chunk in array.chunks], pa.int32())
     return places.fill_null(-1).to_numpy()

@@ -13,8 +13,10 @@ from dataclasses import replace
 from itertools import count
 from typing import Any, BinaryIO
 
+import msgspec
+
 from airflow.providers.common.io_xcom.errors import UnstorableValueError
-from airflow.providers.common.io_xcom.exact import codec, notes
+from airflow.providers.common.io_xcom.exact import census, codec, notes
 from airflow.providers.common.io_xcom.exact.parts import Attach
 from airflow.providers.common.io_xcom.formats import pandas_axes, pandas_columns, parquet
 from airflow.providers.common.io_xcom.formats.base import Format, Source, Written, instance_of, library
@@ -99,6 +101,10 @@ def _metadata_for_pandas(frame: Any, series: list[Any], names: list[str], arrays
 
 
 def _pack(facts: dict[str, Any]) -> str:
+    if census.is_surely_plain([facts]):
+        # Most are, and finding the types of a small frame's facts takes longer than writing its cells.
+        with suppress(ValueError):
+            return notes.pack([msgspec.json.encode(facts).decode(), None])
     encoding = codec.Encoding()
     try:
         data = b"".join(encoding.value(facts))

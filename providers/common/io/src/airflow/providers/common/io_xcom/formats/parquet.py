@@ -195,7 +195,7 @@ class Reader:
         self._columns = None if columns is None else list(columns)
         self._templates, stored = self._read_templates(), _without_notes(self._file.schema_arrow)
         fields = stored if self._templates is None else self._templates.schema
-        self.schema = pyarrow().schema(fields if columns is None else map(fields.field, columns), stored.metadata)
+        self.schema = pyarrow().schema(list(fields) if columns is None else map(fields.field, columns), stored.metadata)
 
     @classmethod
     def of_whole(cls, source: Source) -> Reader:

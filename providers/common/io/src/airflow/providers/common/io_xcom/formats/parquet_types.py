@@ -47,7 +47,8 @@ def to_stored(array: Any) -> Any:
 
 def from_stored(array: Any, template: Any) -> Any:
     pa, kind = _pyarrow(), template.type
-    if array.type == kind and "dictionary<" not in str(kind):
+    # Equal types may still differ in the name of a list's items.
+    if array.type == kind and str(array.type) == str(kind) and "dictionary<" not in str(kind):
         return array
     if pa.types.is_dictionary(kind):
         return _encoded(array, template)

@@ -1,0 +1,89 @@
+"""A frame that the stock backend stores, we store, and it comes back exact."""
+
+import io
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pendulum
+import pytest
+from airflow.providers.common.io.xcom import backend as stock
+from hypothesis import assume, given, settings
+
+from airflow.providers.common.io_xcom import store_as
+from support import frames
+from support.backend import IDS, in_task, pull, push
+from support.frames import assert_same
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+# A folder of JSON files, each a list of records or GeoJSON.
+DATA = os.environ.get("XCOM_FILES_TEST_DATA")
+
+
+def stock_stores(value):
+    for cached in (stock._get_base_path, stock._get_threshold, stock._get_compression):
+        cached.cache_clear()
+    try:
+        stock.XComObjectStorageBackend.serialize_value(value, **IDS)
+    except Exception:
+        return False
+    return True
+
+
+def through_parquet(frame):
+    return pd.read_parquet(io.BytesIO(frame.to_parquet()))
+
+
+@settings(max_examples=20 if settings().derandomize else 2000)
+@given(frames.pandas_frames())
+def test_generated_frame(folder, frame):
+    assume(stock_stores(frame))
+    assert_same(pull(push(frame)), frame)
+
+
+SALES = pd.DataFrame({"day": pd.to_datetime(["2026-01-01", None]), "shop": ["a", "b"], "total": [1.5, np.nan]})
+EVERYDAY = {
+    "whole and broken prices": pd.DataFrame({"item": [{"price": 10}, {"price": 10.5}], "pair": [[0, 1.5], []]}),
+    "tuples": pd.DataFrame({"at": [(1, 2), (3, 4)]}),
+    "lists in structs": through_parquet(pd.DataFrame({"a": [{"tags": ["x"], "n": [1, None]}, None]})),
+    "lists of lists": through_parquet(pd.DataFrame({"a": [[[1], [2, 3]], [[], None]]})),
+    "None for NaN": SALES.replace({np.nan: None}),
+    "pendulum": pd.DataFrame(
+        {"day": [pendulum.date(2026, 1, 1)], "at": pd.Series([pendulum.datetime(2026, 1, 1)], dtype=object)}
+    ),
+    "dateutil zone": pd.DataFrame({"at": pd.date_range("2026", periods=2, freq="180D", tz="dateutil/Europe/Rome")}),
+    "offset": pd.DataFrame({"a": [1, 2, 3]}, pd.date_range("2026-01-31", periods=3, freq=pd.DateOffset(months=1)))[
+        ::-1
+    ],
+    "business days": pd.DataFrame({"a": 1}, pd.bdate_range("2026", periods=9, freq="C", holidays=["2026-01-06"])),
+    "odd labels": pd.DataFrame([[1, 2, 3, 4]], columns=[None, 1.5, ("a", 1), b"raw"]),
+}
+
+
+@pytest.mark.parametrize("frame", EVERYDAY.values(), ids=EVERYDAY)
+def test_everyday_frame(folder, frame):
+    assert stock_stores(frame)
+    assert_same(pull(push(frame)), frame)
+
+
+def test_frame_from_duckdb_and_a_summary(folder, duck):
+    fetched = duck.sql("FROM (VALUES ('a'::BLOB, [1, NULL], {'x': [1.5]}), (NULL, [2], NULL), ('b', NULL, NULL))").df()
+    for frame in (fetched, SALES.describe(include="all")):
+        assert_same(pull(push(frame)), frame)
+
+
+@pytest.mark.skipif(not DATA, reason="XCOM_FILES_TEST_DATA names no folder")
+@pytest.mark.parametrize("path", sorted(Path(DATA).glob("*.json")) if DATA else [None], ids=str)
+def test_frames_from_real_files(folder, duck, path):
+    document = json.loads(path.read_text())
+    records = document["features"] if isinstance(document, dict) else document
+    made = [pd.DataFrame(records), pd.json_normalize(records), duck.read_json(str(path)).df()]
+    made += [through_parquet(frame) for frame in made if stock_stores(frame)]
+    assert len(made) > 3
+    for frame in made:
+        for variant in (frame, frame.replace({np.nan: None}), frame.iloc[::-7]):
+            assert_same(pull(push(variant)), variant)
+    with in_task():
+        assert_same(pull(push(store_as(records, "parquet"))), records)
