@@ -191,7 +191,7 @@ class Stack:
             raise RuntimeError(f"airflow db migrate failed:\n{tail(migration.stdout + migration.stderr)}")
         # Without keep-alive, no request can race with the server closing an idle connection.
         limits = httpx.Limits(max_keepalive_connections=0)
-        self._http = httpx.Client(base_url=self.url, timeout=60, limits=limits, trust_env=False)
+        self._http = httpx.Client(base_url=self.url, timeout=180, limits=limits, trust_env=False)
         self._cleanup.callback(self._http.close)
         api_server = self._start_component("api-server", "api-server")
         self._start_component("dag-processor", "dag-processor")
