@@ -8,15 +8,16 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
 import pandas as pd
 import pyarrow as pa
 import pytest
 
+from airflow.providers.common.io_xcom import fetch_table
 from airflow.providers.common.io_xcom.tables.databases.loading import LoadError
-from support.backend import pull, push
+from support.backend import in_task, pull, push
 from support.dag_runs import TESTS
 from support.databases import Database, running_postgres
 from support.load_cases import TEXTS, TypedCases
@@ -174,6 +175,42 @@ def test_failing_query_ends_and_leaves_no_file(folder, database, sql, message):
     with pytest.raises(Exception, match=message):
         database.fetch(sql)
     assert (folder.files(), threading.active_count()) == ([], threads)
+
+
+def test_timeout_cancels_a_query_that_sends_nothing(folder, database):
+    def time_out(*_):
+        raise TimeoutError
+
+    def when_running():
+        wait_for(lambda: database.run("SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'"), "the query")
+        os.kill(os.getpid(), signal.SIGUSR1)
+
+    before = signal.signal(signal.SIGUSR1, time_out)
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(when_running)
+        with pytest.raises(TimeoutError):
+            database.fetch("SELECT n, pg_sleep(n / 100000 * 600)::text FROM generate_series(1, 100000) AS n")
+    signal.signal(signal.SIGUSR1, before)
+    assert database.run("SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'") == []
+
+
+def test_settings_of_the_connection_change_no_value(folder, database, monkeypatch):
+    connection = json.loads(os.environ["AIRFLOW_CONN_SHOP"])
+    connection["extra"]["options"] += " -c extra_float_digits=0 -c bytea_output=escape -c DateStyle=German"
+    connection["extra"] |= {"client_encoding": "LATIN1", "cursor": "dictcursor"}
+    monkeypatch.setenv("AIRFLOW_CONN_SHOP", json.dumps(connection))
+    record = {"é": "é🙂", "x": 0.1 + 0.2, "raw": b"\\x\xff\0", "day": date(2020, 3, 4)}
+    database.load("t", push([record]))
+    assert pull(database.fetch("SELECT * FROM t WHERE é LIKE %s", parameters=["é%"])).to_pylist() == [record]
+
+
+def test_adbc_cursor_gives_its_arrow_output(folder, server):
+    dbapi = pytest.importorskip("adbc_driver_postgresql.dbapi")
+    url = f"postgresql://airflow@{LOOPBACK}:{server.port}/postgres"
+    with dbapi.connect(url) as connection, connection.cursor() as cursor, in_task():
+        cursor.execute("SELECT 1::smallint AS id")
+        row = push(fetch_table(cursor))
+    assert pull(row) == pa.table({"id": pa.array([1], pa.int16())})
 
 
 def test_python_values_fit_the_columns_that_they_meet(folder, database):

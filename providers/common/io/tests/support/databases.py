@@ -10,6 +10,7 @@ from airflow.providers.common.sql.operators.sql import SQLExecuteQueryOperator
 from airflow.sdk import DAG
 
 from airflow.providers.common.io_xcom import fetch_table
+from airflow.providers.common.io_xcom.handoff.table_arg import Rows
 from airflow.providers.common.io_xcom.transfers import SqlToXComOperator, XComToSqlOperator
 from support.backend import in_task, push
 from support.processes import free_port
@@ -40,7 +41,7 @@ class Database:
         with DAG("dag"):
             source = SqlToXComOperator(task_id="source", sql="")
             task = XComToSqlOperator(task_id="task", source=source, conn_id=self.conn_id, table=table, **options)
-        task.source = view(*rows)
+        task.source = Rows(view(*rows))
         return task
 
     def connect(self):

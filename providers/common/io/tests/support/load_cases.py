@@ -63,6 +63,10 @@ class LoadCases:
         database.load("texts", pushed_as([{"id": n, "cell": cell} for n, cell in enumerate(TEXTS)], "jsonl"))
         assert database.run("SELECT * FROM texts ORDER BY id") == list(enumerate(TEXTS))
 
+    def test_mixed_column_is_its_cells_and_not_their_json(self, folder, database, people):
+        database.load("people", push([{"id": 1, "name": 'a"'}, {"id": "2", "name": 3}]), if_exists="replace")
+        assert people() == [(1, 'a"', "Oslo"), (2, "3", "Oslo")]
+
     def test_long_load_logs_its_progress(self, folder, database, people, caplog, monkeypatch):
         monkeypatch.setattr(progress, "REPORT_SECONDS", 0)
         with caplog.at_level(logging.INFO):

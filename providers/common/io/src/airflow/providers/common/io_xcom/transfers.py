@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from airflow.exceptions import AirflowOptionalProviderFeatureException
+from airflow.sdk.definitions.xcom_arg import XComArg
 
-from airflow.providers.common.io_xcom.handoff.table_arg import ViewArg
+from airflow.providers.common.io_xcom.handoff.table_arg import RowsArg
 from airflow.providers.common.io_xcom.tables.databases.fetching import fetch_table
 
 try:
@@ -25,12 +26,15 @@ class SqlToXComOperator(SQLExecuteQueryOperator):
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        if kwargs.get("handler") not in (None, fetch_table) or kwargs.get("output_processor"):
-            raise TypeError("SqlToXComOperator pushes the table itself, so it takes no handler or output_processor.")
+        if kwargs.get("handler") not in (None, fetch_table) or kwargs.get("output_processor") or not self.return_last:
+            raise TypeError(
+                "SqlToXComOperator pushes the last statement's table, so it takes no handler, output_processor or"
+                " return_last=False. Use SQLExecuteQueryOperator."
+            )
 
     def execute(self, context: Any) -> Any:
         if not self.do_xcom_push:
-            return super().execute(context)
+            return super().execute(context)  # type: ignore[no-untyped-call]
         from airflow.providers.common.io_xcom.tables.databases.querying import query
 
         self.log.info("Executing: %s", self.sql)
@@ -60,15 +64,29 @@ class XComToSqlOperator(BaseSQLOperator):
     ) -> None:
         super().__init__(**kwargs)
         # As a template field it sets the dependency.
-        self.source: Any = ViewArg(source, columns, index_column, skip_missing)
+        self.source: Any = RowsArg(_output(source), columns, index_column, skip_missing)
         self.table, self.if_exists = table, if_exists
         if isinstance(if_exists, str) and "{" not in if_exists:
             _is_replacing(if_exists)
 
+    @classmethod
+    def partial(cls, **kwargs: Any) -> Any:  # type: ignore[override]
+        """A mapped task is built only when it runs, so Airflow must see the dependency in these arguments."""
+        return super().partial(**kwargs | {"source": _output(kwargs.get("source"))})
+
     def execute(self, context: Any) -> int:
         from airflow.providers.common.io_xcom.tables.databases.loading import load
 
-        return load(self.source, self.get_db_hook(), self.table, replace=_is_replacing(self.if_exists))
+        return load(self.source.view, self.get_db_hook(), self.table, replace=_is_replacing(self.if_exists))
+
+
+def _output(source: Any) -> XComArg:
+    if not isinstance(output := source if isinstance(source, XComArg) else getattr(source, "output", None), XComArg):
+        raise TypeError(
+            f"source takes a task or its output, and got a {type(source).__name__}. It loads all indexes of a mapped"
+            " task, so give it to partial(), and not to expand()."
+        )
+    return output
 
 
 def _is_replacing(if_exists: str) -> bool:

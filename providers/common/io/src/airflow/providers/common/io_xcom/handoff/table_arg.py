@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from airflow.providers.common.io_xcom.handoff.lookup import Found, Lookup
@@ -28,15 +28,25 @@ def as_table(
     return FrameArg(producer, columns, index_column, skip_missing, kind=frame_kind(kind))
 
 
-class ViewArg(OutputArg):
-    """Resolves to the table view, which reads no rows yet."""
+class Rows:
+    """The table view, which has read no file yet. Airflow stores the text of an argument, so that shows no cells."""
 
+    def __init__(self, view: View) -> None:
+        self.view = view
+
+    def __repr__(self) -> str:
+        return f"<{sum(piece.rows for piece in self.view.pieces):,} rows of {self.view.owner}>"
+
+
+class RowsArg(OutputArg):
     function = "source="
 
     def __init__(
         self, producer: Any, columns: Sequence[str] | None, index_column: str | None, skip_missing: bool
     ) -> None:
         super().__init__(output_of(producer, self.function))
+        if isinstance(columns, str | Mapping):
+            raise TypeError(f"columns= is {columns!r}. Give a list of names. Only xcom_table also takes types.")
         self.columns, self.index_column, self.skip_missing = columns, index_column, skip_missing
 
     def convert(self, ti: Any, lookup: Lookup) -> Any:
@@ -48,10 +58,10 @@ class ViewArg(OutputArg):
     def _of(self, every: list[Found]) -> Any:
         from airflow.providers.common.io_xcom.tables.view import view_of
 
-        return view_of([(found.xcom, found.row) for found in every], self.columns, self.index_column)
+        return Rows(view_of([(found.xcom, found.row) for found in every], self.columns, self.index_column))
 
 
-class FrameArg(ViewArg):
+class FrameArg(RowsArg):
     function = "as_table"
 
     def __init__(self, *arguments: Any, kind: str) -> None:
@@ -61,7 +71,7 @@ class FrameArg(ViewArg):
     def _of(self, every: list[Found]) -> Any:
         from airflow.providers.common.io_xcom.tables.arrow.frames import frame_of
 
-        view: View = super()._of(every)
+        view: View = super()._of(every).view
         for piece in view.pieces:
             if piece.source:
                 note_read(piece.source.reference)

@@ -38,7 +38,7 @@ def _whole_rows(data: bytes) -> tuple[bytes, bytes]:
     for without_text in (bytes, _with_blank_strings):
         with suppress(msgspec.DecodeError):
             if end := _end_of_rows(without_text(data)):
-                return b"\n".join(_split(b"[%b]" % memoryview(data)[:end])), data[end + 1 :]
+                return b"\n".join(_split(b"[%b]" % data[:end])), data[end + 1 :]
     return b"", data
 
 

@@ -43,15 +43,19 @@ _UNTYPED_BY_DUCKDB = {"UUID": pa.uuid(), "JSON": pa.json_()}
 def batches_from(cursor: Any) -> Generator[Any]:
     if postgres_out.is_postgres(getattr(cursor, "connection", None)) and (batches := postgres_out.executed(cursor)):
         return batches
-    if hasattr(cursor, "to_arrow_reader"):
+    if driver_of(cursor) == "duckdb":
         return _from_duckdb(cursor)
     if hasattr(cursor, "fetch_record_batch"):
         return _from_reader(cursor.fetch_record_batch())
     return _from_rows(cursor)
 
 
+def driver_of(cursor_or_connection: Any) -> str:
+    return type(cursor_or_connection).__module__.partition(".")[0].lstrip("_")
+
+
 def _from_reader(reader: Any) -> Generator[Any]:
-    yield pa.RecordBatch.from_pylist([], reader.schema)
+    yield next(reader, pa.record_batch([pa.nulls(0, kind) for kind in reader.schema.types], reader.schema.names))
     yield from reader
 
 
@@ -66,11 +70,9 @@ def _from_duckdb(cursor: Any) -> Generator[Any]:
     with warnings.catch_warnings():
         # It advises another API, which a handler cannot choose.
         warnings.simplefilter("ignore", UserWarning)
-        reader = cursor.to_arrow_reader(_BATCH_ROWS)
-    empty = pa.record_batch([pa.nulls(0, kind) for kind in reader.schema.types], schema=reader.schema)
-    for batches in ([empty], reader):
-        for batch in batches:
-            yield pa.record_batch(list(map(_duckdb_column, batch.columns, kinds)), list(names))
+        reader = (getattr(cursor, "to_arrow_reader", None) or cursor.fetch_record_batch)(_BATCH_ROWS)
+    for batch in _from_reader(reader):
+        yield pa.record_batch(list(map(_duckdb_column, batch.columns, kinds)), list(names))
 
 
 def _duckdb_column(array: Any, kind: str) -> Any:
@@ -154,6 +156,6 @@ def _text(cell: Any) -> str | None:
         return "\\x" + cell.hex()
     if isinstance(cell, dict | list):
         return json.dumps(cell, ensure_ascii=False, default=_text)
-    if type(cell).__str__ is object.__str__ and type(cell).__repr__ is object.__repr__:
+    if str(cell) == object.__repr__(cell):
         raise TypeError(f"The cursor gave a {type(cell).__name__}, which has no text. Cast its column in the query.")
     return format(cell, "f") if isinstance(cell, Decimal) else str(cell)

@@ -44,7 +44,8 @@ class DuckDBTarget(Target):
 
     def insert(self, batches: Iterable[Any], columns: Sequence[Column]) -> None:
         for batch in batches:
-            self.cursor.register(_BATCH, pa.table({f"c{n}": _cells(array) for n, array in enumerate(batch.columns)}))
+            cells = pa.table(list(map(_cells, batch.columns)), [column.name for column in columns])
+            self.cursor.register(_BATCH, cells)
             self.cursor.execute(f"INSERT INTO {self.into(columns)} FROM {_BATCH}")
 
     def commit(self) -> None:

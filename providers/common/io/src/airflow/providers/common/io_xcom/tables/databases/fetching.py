@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-def fetch_table(cursor: Any) -> StoredValue | None:
+def fetch_table(cursor: Any) -> Any:
     """A ``handler`` for SQL operators: write the cursor's rows now, with their names and types, as the result."""
     if cursor.description is None:
         return None

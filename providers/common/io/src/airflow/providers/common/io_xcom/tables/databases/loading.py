@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from airflow.providers.common.io_xcom.tables.arrow.batches import batches_of, schema_of
 from airflow.providers.common.io_xcom.tables.arrow.spelling import each
+from airflow.providers.common.io_xcom.tables.databases.cursors import driver_of
 from airflow.providers.common.io_xcom.tables.databases.postgres_in import PostgresTarget
 from airflow.providers.common.io_xcom.tables.databases.postgres_out import is_postgres
 from airflow.providers.common.io_xcom.tables.databases.progress import reported
@@ -72,7 +73,7 @@ def _fill(view: View, target: Target, columns: Sequence[Column], total: int) -> 
 
 
 def _target_class(connection: Any) -> type[Target]:
-    driver = type(connection).__module__.partition(".")[0].lstrip("_")
+    driver = driver_of(connection)
     if driver == "duckdb":
         from airflow.providers.common.io_xcom.tables.databases.duckdb_in import DuckDBTarget
 

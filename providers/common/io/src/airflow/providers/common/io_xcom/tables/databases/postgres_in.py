@@ -12,7 +12,7 @@ import pyarrow.csv
 
 from airflow.providers.common.io_xcom.tables.arrow import nesting
 from airflow.providers.common.io_xcom.tables.arrow.spelling import as_array_literal, as_json, as_text
-from airflow.providers.common.io_xcom.tables.databases.postgres_out import is_psycopg2
+from airflow.providers.common.io_xcom.tables.databases.postgres_out import is_psycopg2, wait_for
 from airflow.providers.common.io_xcom.tables.databases.postgres_types import NUMERIC
 from airflow.providers.common.io_xcom.tables.databases.target import PLAIN_NAME, Column, Name, Target
 from airflow.providers.common.io_xcom.tables.text import identifier
@@ -43,7 +43,6 @@ class PostgresTarget(Target):
 
     def begin(self, *, is_replacing: bool) -> None:
         self.connection.autocommit = False
-        self.cursor.execute("SET client_encoding = 'UTF8'")
         as_written = ".".join(identifier(name.text) for name in self.names)
         if self.is_missing() and self._ask("SELECT to_regclass(%s)", as_written)[0][0]:
             self.table = as_written
@@ -84,7 +83,7 @@ class PostgresTarget(Target):
         return Column(described.name, described.type_code, described.scale if is_bounded else None)
 
     def insert(self, batches: Iterable[Any], columns: Sequence[Column]) -> None:
-        statement = f"COPY {self.into(columns)} FROM STDIN (FORMAT csv)"
+        statement = f"COPY {self.into(columns)} FROM STDIN (FORMAT csv, ENCODING 'UTF8')"
         chunks = (_csv(batch, columns) for batch in batches if len(batch))
         if is_psycopg2(self.connection):
             _copy_by_psycopg2(self.cursor, statement, chunks)
@@ -92,7 +91,9 @@ class PostgresTarget(Target):
         with self.cursor.copy(statement) as copy:
             for chunk in chunks:
                 copy.write(chunk)
-                _wait_until_sent(self.connection.pgconn)
+                # libpq buffers without limit what a slower server has not yet taken.
+                while self.connection.pgconn.flush():
+                    wait_for(self.connection.pgconn, selectors.EVENT_READ | selectors.EVENT_WRITE)
 
     def cause(self, error: Any, columns: Sequence[Column]) -> str:
         """The server's message, detail and context all quote cells."""
@@ -129,15 +130,6 @@ def _cells(array: Any, column: Column) -> Any:
     if getattr(kind, "unit", "") == "ns" and column.kind != _TEXT:
         raise ValueError(f"Column {column.name!r} has nanoseconds, which PostgreSQL would round. Round them first.")
     return array if pa.types.is_integer(kind) or kind == pa.bool_() else as_text(array)
-
-
-def _wait_until_sent(server: Any) -> None:
-    """libpq buffers without limit what a slower server has not yet taken."""
-    with selectors.DefaultSelector() as selector:
-        selector.register(server.socket, selectors.EVENT_READ | selectors.EVENT_WRITE)
-        while server.flush():
-            selector.select()
-            server.consume_input()
 
 
 def _copy_by_psycopg2(cursor: Any, statement: str, chunks: Iterator[bytes]) -> None:

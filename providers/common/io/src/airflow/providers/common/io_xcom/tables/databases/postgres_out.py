@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import queue
+import selectors
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -19,8 +20,8 @@ _CHUNK_BYTES = 2**20
 _BATCH_ROWS = 8192
 # Arrow would take a first cell's U+FEFF for a byte order mark, so each chunk has a line to skip.
 _FIRST_LINE = b"-\n"
-# These change how values are spelled, and not which they are.
-_OUTPUT_SETTINGS = "SET client_encoding = 'UTF8'; SET DateStyle = 'ISO'; SET extra_float_digits = 3"
+# These change how values are spelled, and not which they are. In a transaction they last until its end.
+_OUTPUT_SETTINGS = "SELECT set_config('DateStyle', 'ISO', %(local)s), set_config('extra_float_digits', '3', %(local)s)"
 # Booleans, integers, floats, texts and decimals.
 _KEPT_BY_PSYCOPG2 = {16, 19, 20, 21, 23, 25, 26, 700, 701, 1042, 1043, NUMERIC}
 
@@ -38,7 +39,7 @@ def is_psycopg2(connection: Any) -> bool:
 def streamed(cursor: Any, sql: str, parameters: Any) -> Generator[Any] | None:
     """Return the batches of a query, or None for any other statement, which has then not been run."""
     connection = cursor.connection
-    cursor.execute(_OUTPUT_SETTINGS)
+    cursor.execute(_OUTPUT_SETTINGS, {"local": not connection.autocommit})
     query = _without_ending(_bound(cursor, sql, parameters) if parameters else sql)
     try:
         with _undone(cursor):
@@ -46,13 +47,13 @@ def streamed(cursor: Any, sql: str, parameters: Any) -> Generator[Any] | None:
             typing = Typing(cursor.description)
     except connection.DatabaseError:
         return None
-    return _copied(cursor, f"COPY (\n{query}\n) TO STDOUT (FORMAT csv)", typing)
+    return _copied(cursor, f"COPY (\n{query}\n) TO STDOUT (FORMAT csv, ENCODING 'UTF8')", typing)
 
 
 def executed(cursor: Any) -> Generator[Any] | None:
     """Return the batches of a result that the driver holds, or None if its Python values are exact."""
     if not is_psycopg2(cursor.connection):
-        return _from_result(cursor.pgresult, Typing(cursor.description), cursor.connection.info.encoding)
+        return _from_result(cursor.pgresult, Typing(cursor.description), _encoding(cursor.connection))
     if all(column.type_code in _KEPT_BY_PSYCOPG2 for column in cursor.description):
         return None
     return _run_again(cursor)
@@ -97,9 +98,7 @@ def _from_result(result: Any, typing: Typing, encoding: str) -> Generator[Any]:
 
 def _run_again(cursor: Any) -> Generator[Any]:
     """psycopg2 gives no way to the text of a result. A query can be asked again, where it can change nothing."""
-    from psycopg2.extensions import encodings
-
-    query = cursor.query.decode(encodings[cursor.connection.encoding])
+    query = cursor.query.decode(_encoding(cursor.connection))
     with closing(cursor.connection.cursor()) as again, _undone(again):
         again.execute("SET LOCAL transaction_read_only = on")
         if (batches := streamed(again, query, None)) is None:
@@ -123,10 +122,18 @@ def _undone(cursor: Any) -> Iterator[None]:
 def _bound(cursor: Any, sql: str, parameters: Any) -> str:
     """COPY takes no parameters, so the driver quotes them into the text."""
     if is_psycopg2(cursor.connection):
-        return str(cursor.mogrify(sql, parameters).decode())
+        return str(cursor.mogrify(sql, parameters).decode(_encoding(cursor.connection)))
     from psycopg import ClientCursor
 
     return str(ClientCursor(cursor.connection).mogrify(sql, parameters))
+
+
+def _encoding(connection: Any) -> str:
+    if not is_psycopg2(connection):
+        return str(connection.info.encoding)
+    from psycopg2.extensions import encodings
+
+    return str(encodings[connection.encoding])
 
 
 def _without_ending(sql: str) -> str:
@@ -222,12 +229,23 @@ def _copy_by_psycopg(cursor: Any, statement: str, send: Callable[[bytearray], No
 
     server, chunking = cursor.connection.pgconn, _Chunking(send)
     # The statements before this one have begun the transaction, if there is to be one.
-    result = server.exec_(statement.encode())
+    result = server.exec_(statement.encode(_encoding(cursor.connection)))
     if result.status == pq.ExecStatus.COPY_OUT:
         receive, write = server.get_copy_data, chunking.write
-        while (row := receive(0))[0] > 0:
-            write(row[1])
+        while (row := receive(1))[0] >= 0:
+            if row[0]:
+                write(row[1])
+            else:
+                # Waiting in libpq would hold the interpreter, and no timeout or signal could end the task.
+                wait_for(server, selectors.EVENT_READ)
         result, *_ = iter(server.get_result, None)
     if result.status != pq.ExecStatus.COMMAND_OK:
         raise errors.error_from_result(result)
     chunking.flush()
+
+
+def wait_for(server: Any, events: int) -> None:
+    with selectors.DefaultSelector() as selector:
+        selector.register(server.socket, events)
+        selector.select()
+    server.consume_input()

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 
 from airflow.providers.common.io_xcom.tables.arrow.spelling import as_text
+from airflow.providers.common.io_xcom.tables.databases.cursors import driver_of
 
 PLAIN_NAME = re.compile(r"[^\W\d]\w*")
 _INSERT_ROWS = 5000
@@ -29,8 +31,7 @@ class Column(NamedTuple):
     """The driver's word for its type."""
     scale: int | None = None
     """The digits that it keeps after the point, if it is known to round the others."""
-    is_json: bool = True
-    """Unless it is known not to be, so that a cell of mixed type keeps its JSON."""
+    is_json: bool = False
 
 
 class Target:
@@ -82,8 +83,9 @@ class Target:
     def insert(self, batches: Iterable[Any], columns: Sequence[Column]) -> None:
         """The hook's ``insert_rows`` commits as it goes, makes text of every cell, and logs a failing row."""
         into, mark = self.into(columns), self.hook.placeholder
-        into = into.replace("%", "%%") if "%" in mark else into
-        marks = (mark if mark in ("?", "%s") else f":{position}" for position, _ in enumerate(columns, 1))
+        is_numbered = getattr(sys.modules.get(driver_of(self.connection)), "paramstyle", "") in ("named", "numeric")
+        into = into.replace("%", "%%") if "%" in mark and not is_numbered else into
+        marks = (f":{position}" if is_numbered else mark for position, _ in enumerate(columns, 1))
         statement = f"INSERT INTO {into} VALUES ({', '.join(marks)})"
         for batch in batches:
             for start in range(0, len(batch), _INSERT_ROWS):
