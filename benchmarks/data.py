@@ -1,5 +1,6 @@
 """Seeded inputs."""
 
+import gzip
 import json
 import random
 import uuid
@@ -45,6 +46,19 @@ def irregular_document(size):
         return children if kind < 0.65 else {draw.choice(words): child for child in children}
 
     return {f"section {n}": node(5) for n in range(size // 100)}
+
+
+def api_descriptions(count):
+    """Real documents that botocore ships, until they hold ``count`` operations and shapes."""
+    import botocore
+
+    documents = {}
+    for service in ("ec2", "sagemaker", "glue", "s3", "iam", "lambda"):
+        newest = max(Path(botocore.__path__[0], "data", service).glob("*/service-2.json.gz"))
+        documents[service] = found = json.loads(gzip.decompress(newest.read_bytes()))
+        if (count := count - len(found["operations"]) - len(found["shapes"])) <= 0:
+            break
+    return documents
 
 
 def events(count):
@@ -120,6 +134,7 @@ BUILDERS = {
     "nested records": lambda count: list(nested_records(count)),
     "typed records": lambda count: list(typed_records(count)),
     "irregular document": irregular_document,
+    "API descriptions": api_descriptions,
     "events in an envelope": events,
     "tuples from a query": query_rows,
     "records by id": lambda count: {f"id{record['id']}": record for record in nested_records(count)},

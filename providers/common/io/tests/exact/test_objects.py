@@ -187,3 +187,11 @@ def test_parts_are_listed_with_their_places(folder):
     parts = list(notes.parts(details["notes"]))
     assert {part.place for part in parts} == {"['weights']", "['runs'][1][0]", "['report'].rows"}
     assert sorted(part.reference["path"] for part in parts) == sorted(details["parts"])
+
+
+def test_objects_that_refer_to_each_other_are_refused(folder):
+    order = models.AllowedOrder([models.AllowedOrder([]) for _ in range(50)])
+    for line in order.lines:
+        line.order = order
+    with pytest.raises(UnstorableValueError, match="contains itself"):
+        push(order)

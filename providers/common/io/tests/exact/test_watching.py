@@ -67,3 +67,12 @@ def test_item_that_changes_late_is_refused(folder, later):
     with pytest.raises(UnstorableValueError, match=r"item\[70\] changed after the iterator had yielded it"):
         push(items())
     assert folder.files() == []
+
+
+def test_object_that_is_reused_with_a_new_attribute_is_stored_as_it_was(folder):
+    def items():
+        order = models.AllowedOrder([])
+        for order.number in range(COUNT):
+            yield order
+
+    assert [order.number for order in pull(push(items()))] == list(range(COUNT))

@@ -4,12 +4,16 @@ JSON has six kinds of value and Python has many. The file gets the plain literal
 and a *plan* beside it says how to turn literals back into Python values. Both directions work on
 *columns*, lists of the values found at one place in the data, so the loops run in C.
 
-=============  ==========================================================================
-``lowering``   columns to what the encoder may see, with their plan and their column type
-``census``     quick proofs that a column is plain JSON
-``restoring``  decoded columns and a plan back to the values
-``scalars``    both directions for numbers and times; ``objects``, for other types
-``shapes``     column types, and how they combine
-``codec``      whole values and streams, a batch at a time
-=============  ==========================================================================
+=========================================  ==========================================================
+``codec``                                  whole values and streams, a batch at a time
+``watching``                               an iterator's items, as they were when yielded
+``lowering``, ``census``                   columns to what the encoder may see; quick proofs for it
+``restoring``                              decoded columns and a plan back to the values
+``plans``, ``notes``, ``shapes``           what is recorded: steps, their packed text, column types
+``scalars``, ``library_scalars``           both directions for numbers and times, with ``zones``
+``objects``, ``records``, ``models``,      both directions for other types, on ``state`` and within
+``arrays``                                 the allow list that ``classes`` applies
+``parts``                                  nested values that get a file of their own
+``refusal``, ``places``                    errors, and where in a value something is
+=========================================  ==========================================================
 """

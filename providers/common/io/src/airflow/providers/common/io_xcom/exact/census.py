@@ -13,7 +13,7 @@ from operator import countOf, itemgetter
 
 import msgspec
 
-from airflow.providers.common.io_xcom.exact.columns import Column, is_of_one_type, items_of
+from airflow.providers.common.io_xcom.exact.columns import Column, by_position, is_of_one_type
 
 # Expanding more than this at once leaves the processor's cache, and on a cycle would have no bound.
 MAX_CHILDREN = 32_768
@@ -67,10 +67,9 @@ def same_fields(dicts: Column) -> dict[str, Column] | None:
     try:
         if len(names) < 2:
             return {name: list(map(itemgetter(name), dicts)) for name in names}
-        cells = items_of(map(itemgetter(*names), dicts))
+        return by_position(names, map(itemgetter(*names), dicts))
     except KeyError:
         return None
-    return {name: cells[position :: len(names)] for position, name in enumerate(names)}
 
 
 def is_surely_plain(values: Column) -> bool:

@@ -218,11 +218,10 @@ def _has_plain_keys(value: dict[Any, Any]) -> bool:
 
 def _is_mapping(value: dict[Any, Any], depth: int) -> bool:
     """Tell whether the keys are data, too many to be columns."""
-    if len(value) <= _DOCUMENT_FIELDS:
-        return False
-    if depth or len(value) > _ROW_FIELDS:
+    if len(value) > (_DOCUMENT_FIELDS if depth else _ROW_FIELDS):
         return True
-    return sum(isinstance(item, dict | list) for item in value.values()) > _DOCUMENT_FIELDS
+    most, kinds = (_DOCUMENT_RECORDS, dict) if depth else (_DOCUMENT_FIELDS, dict | list)
+    return len(value) > most and sum(isinstance(item, kinds) for item in value.values()) > most
 
 
 def _is_envelope(value: dict[Any, Any], depth: int) -> bool:

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 _MANY_OBJECTS = 50_000
+# Python 3.12 counts a few hundred objects of its own as frozen.
+_IMMORTAL_OBJECTS = 1000
 # The number of full collections that there had been at the last promotion.
 _promoted_after = -1
 _this_thread = threading.local()
@@ -51,7 +53,7 @@ def _promote_if_many() -> None:
     if gc.get_count()[0] < _MANY_OBJECTS or (full_collections := gc.get_stats()[-1]["collections"]) <= _promoted_after:
         return
     _promoted_after = full_collections
-    if gc.get_freeze_count():
+    if gc.get_freeze_count() > _IMMORTAL_OBJECTS:
         # Airflow froze its heap to share it between workers, and unfreeze would thaw that too.
         gc.collect(1)
     else:

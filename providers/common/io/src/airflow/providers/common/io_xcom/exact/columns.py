@@ -75,6 +75,11 @@ def fields_of(dicts: Column, names: set[str], size: int) -> dict[str, Column]:
     return {name: [holder[name] for holder in dicts if name in holder] for name in in_order}
 
 
+def by_position(names: Sequence[str], rows: Iterable[Iterable[Any]]) -> dict[str, Column]:
+    cells = items_of(rows)
+    return {name: cells[position :: len(names)] for position, name in enumerate(names)}
+
+
 def spliced(values: Column, changes: Iterable[tuple[int, Callable[[Column], Column]]]) -> Column:
     """Change each run of so many values. Return the same list if no change made a new one."""
     result, start = values, 0

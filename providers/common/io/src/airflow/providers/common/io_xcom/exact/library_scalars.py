@@ -6,10 +6,11 @@ from collections.abc import Callable
 from datetime import MAXYEAR, MINYEAR, date, datetime, time, timedelta
 from importlib import import_module
 from operator import attrgetter
-from typing import Any
+from typing import Any, cast
 
 from airflow.providers.common.io_xcom.exact import scalars, shapes, zones
 from airflow.providers.common.io_xcom.exact.columns import Column
+from airflow.providers.common.io_xcom.exact.plans import Plan
 from airflow.providers.common.io_xcom.exact.refusal import Refusal
 from airflow.providers.common.io_xcom.exact.scalars import Lowered, Split
 
@@ -24,9 +25,13 @@ def _renamed(lower: Callable[[Column], Lowered | Split], step: str) -> Callable[
 
     def lower_subclass(values: Column) -> Lowered | Split:
         result = lower(values)
-        return result._replace(plan=(step, *result.plan[1:])) if isinstance(result, Lowered) and result.plan else result
+        return result if isinstance(result, Split) else result._replace(plan=_as_step(step, result.plan))
 
     return lower_subclass
+
+
+def _as_step(step: str, plan: Any, *more_arguments: Any) -> Plan:
+    return cast("Plan", (step, *plan[1:], *more_arguments))
 
 
 def _restore_pendulum_datetimes(values: Column, zone: zones.Label, fold: int) -> Column:
@@ -51,7 +56,8 @@ def _duration_text(value: Any) -> str:
 def _restore_durations(values: Column) -> Column:
     from pendulum import Duration
 
-    return [Duration(*rest, years=years, months=months) for years, months, *rest in map(scalars.numbers_in, values)]
+    parts = map(scalars.numbers_in, values)
+    return [Duration(days, seconds, rest, years=years, months=months) for years, months, days, seconds, rest in parts]
 
 
 def _lower_timestamps(values: Column) -> Lowered | Split:
@@ -63,10 +69,9 @@ def _lower_timestamps(values: Column) -> Lowered | Split:
     if isinstance(result, Split):
         return result
     texts, plan, shape = result
-    assert plan
     if any(value.nanosecond for value in values):
-        texts, shape = list(map(_text_with_nanoseconds, values)), shapes.in_nanoseconds(shape)
-    return Lowered(texts, ("pandas timestamp", *plan[1:], units[0]), shape)
+        texts, shape = list(map(_text_with_nanoseconds, values)), shapes.in_nanoseconds(str(shape))
+    return Lowered(texts, _as_step("pandas timestamp", plan, units[0]), shape)
 
 
 def _text_with_nanoseconds(value: Any) -> str:

@@ -5,9 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from decimal import Decimal
-from itertools import chain
+from functools import lru_cache
+from itertools import chain, repeat
 from operator import countOf
 from typing import Any, NamedTuple
+
+import msgspec
 
 from airflow.providers.common.io_xcom.exact import census, columns, library_scalars, objects, scalars, shapes
 from airflow.providers.common.io_xcom.exact.census import MAX_CHILDREN
@@ -119,7 +122,10 @@ class Lowering:
         return result if isinstance(result, Lowered) else self._simplified(result, depth, pooled)
 
     def _simplified(self, simpler: Simplified, depth: int, pooled: bool) -> Lowered:
-        lowered, plan, shape = self.column(simpler.values, depth, pooled)
+        if simpler.names is None:
+            lowered, plan, shape = self.column(simpler.values, depth, pooled)
+        else:
+            lowered, plan, shape = self._named_rows(simpler.values, simpler.names, depth, pooled)
         return Lowered(lowered, ("object", simpler.step, plan) if simpler.step else plan, shape)
 
     def _refusal_of(self, values: Column) -> Refusal | None:
@@ -149,7 +155,7 @@ class Lowering:
         """Lower a column of dicts alone, or of lists alone, keeping track of its type."""
         if depth >= MAX_DEPTH:
             raise Refusal(values[0], TOO_DEEP)
-        limit = self._top_fields if depth == 0 else min(self._fields_left, _MAX_NESTED_FIELDS)
+        limit = self._limit_at(depth)
         if type(values[0]) is dict:
             if len(values[0]) > limit or (depth and len(values) == 1 and self._maps_to_records(values[0])):
                 return self.pool(values, depth)
@@ -173,23 +179,39 @@ class Lowering:
         return len(value) > self._max_records and countOf(map(type, value.values()), dict) > self._max_records
 
     def _fields(self, values: Column, fields: dict[str, Column], depth: int) -> Lowered:
+        changed, plan, struct = self._each_field(fields, depth)
+        result = list(map(dict.copy, values)) if changed else values
+        for name, lowered in changed.items():
+            columns.replace_field(result, name, lambda _, new=lowered: new)  # type: ignore[misc]
+        return Lowered(result, plan, struct)
+
+    def _named_rows(self, rows: Column, names: tuple[str, ...], depth: int, pooled: bool) -> Lowered:
+        """Write tuples as objects. Making a dict of each would take most of the time."""
+        if pooled or not 0 < len(names) <= self._limit_at(depth) or depth >= MAX_DEPTH:
+            return self.column(list(map(dict, map(zip, repeat(names), rows))), depth, pooled)
+        fields = columns.by_position(names, rows)
+        changed, plan, struct = self._each_field(fields, depth)
+        return Lowered(list(map(_object_with(names), *(fields | changed).values())), plan, struct)
+
+    def _each_field(self, fields: dict[str, Column], depth: int) -> tuple[dict[str, Column], Plan, shapes.Shape]:
+        """Return the columns that had to change, and the plan and shape of the whole."""
         self._fields_left -= len(fields) if depth else 0
-        result = values
+        changed: dict[str, Column] = {}
         plans: dict[str, Plan] = {}
         struct: dict[str, shapes.Shape] = {}
         for name, field in fields.items():
             if len(field) == 1 and not self._careful and (shape := scalars.shape_if_literal(field[0])):
-                struct[name] = shape
-                if shape == shapes.DOUBLE:
-                    plans[name] = PLAIN
-                continue
-            lowered, plan, struct[name] = self.column(field, depth + 1)
+                lowered, plan, struct[name] = field, PLAIN if shape == shapes.DOUBLE else None, shape
+            else:
+                lowered, plan, struct[name] = self.column(field, depth + 1)
             if plan:
                 plans[name] = plan
             if lowered is not field:
-                result = list(map(dict.copy, values)) if result is values else result
-                columns.replace_field(result, name, lambda _, new=lowered: new)  # type: ignore[misc]
-        return Lowered(result, by_field(plans), struct)
+                changed[name] = lowered
+        return changed, by_field(plans), struct
+
+    def _limit_at(self, depth: int) -> int:
+        return self._top_fields if depth == 0 else min(self._fields_left, _MAX_NESTED_FIELDS)
 
     def _have_text_keys(self, dicts: Column, size: int) -> bool:
         if self._careful:
@@ -256,3 +278,10 @@ class Lowering:
         plans = [result.plan for result in results.values()]
         plan = combined(plans, lambda: ("groups", columns.marks_for(labels, groups), plans))
         return Lowered(values, plan, shapes.merge_all(result.shape for result in results.values()))
+
+
+@lru_cache(256)
+def _object_with(names: tuple[str, ...]) -> Any:
+    """Return a class whose instances the encoder writes as objects with these keys."""
+    keys = {f"field{position}": name for position, name in enumerate(names)}
+    return msgspec.defstruct("Row", list(keys), rename=keys, gc=False)

@@ -10,9 +10,8 @@ from decimal import Decimal
 from enum import Enum
 from functools import cache, partial
 from importlib import import_module
-from itertools import repeat
 from operator import attrgetter
-from typing import Any
+from typing import Any, cast
 
 from airflow.providers.common.io_xcom import compat
 from airflow.providers.common.io_xcom.compat import rebuilding, serialization
@@ -129,7 +128,7 @@ def _as_arguments(values: Column, _: Trial) -> Simplified:
 
 
 def _require_rebuilt(value: Any, *arguments: Any) -> None:
-    if not state.rebuilds(value, partial(type(value), *arguments)):
+    if not state.rebuilds(value, lambda: type(value)(*arguments)):
         raise refusal.of_unknown_type(value)
 
 
@@ -199,10 +198,12 @@ def _named_tuples(values: Column, trial: Trial) -> Simplified:
     cls: Any = type(values[0])
     # Database hooks make a new row class for each query.
     module = cls.__module__ if classes.loaded(cls.__module__, cls.__qualname__) is cls else None
-    if module and cls.__dictoffset__ and any(map(vars, values)):
+    names = tuple(cls._fields)
+    # Other tuple classes have these names too, and keep none of a named tuple's promises.
+    is_regular = set(map(len, values)) == {len(set(names))} and all(map(str.isidentifier, names))
+    if not is_regular or (module and state.have_attributes(values)):
         return records.subclasses(values, trial)
-    rows = list(map(dict, map(zip, repeat(cls._fields), values)))
-    return Simplified(rows, ("named tuple", module, cls.__qualname__ if module else cls.__name__, list(cls._fields)))
+    return Simplified(values, ("named tuple", module, cls.__qualname__ if module else cls.__name__, list(names)), names)
 
 
 def _named_tuple_maker(scope: Scope, module: str | None, name: str, fields: list[str]) -> Callable[[Any], Any]:
@@ -214,7 +215,8 @@ def _named_tuple_maker(scope: Scope, module: str | None, name: str, fields: list
 
 @cache
 def _stand_in(name: str, fields: tuple[str, ...]) -> Any:
-    cls: Any = namedtuple(name if name.isidentifier() else "Row", fields, rename=True, module="collections")
+    name = name if name.isidentifier() else "Row"
+    cls: Any = cast("Any", namedtuple)(name, fields, rename=True, module="collections")
     # No other interpreter can import this class, so it gets a plain tuple. A copy keeps the names.
     cls.__reduce__ = lambda row: (tuple, (tuple(row),))
     cls.__copy__, cls.__deepcopy__ = lambda row: row, lambda row, memo: cls._make(deepcopy(tuple(row), memo))

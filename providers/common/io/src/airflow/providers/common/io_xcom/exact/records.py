@@ -7,7 +7,7 @@ attribute that cannot be stored, such as a lock or a logger, is left for the con
 from __future__ import annotations
 
 import dataclasses
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from collections.abc import Iterator
 from functools import cache, cached_property, partial
 from operator import itemgetter
@@ -74,8 +74,9 @@ def _fields_first(value: Any, arguments: dict[str, str | None]) -> dict[str, Any
 
 @collector_resumed()
 def _constructor_makes(value: Any, name: str) -> bool:
-    fields = _fields_first(value, arguments_of(type(value)))
-    return state.rebuilds(fields[name], lambda: getattr(_construct(type(value), fields), name))
+    cls: Any = type(value)
+    fields = _fields_first(value, arguments_of(cls))
+    return state.rebuilds(fields[name], lambda: getattr(_construct(cls, fields), name))
 
 
 def restore_records(
@@ -101,16 +102,19 @@ def restore_records(
 def subclasses(values: Column, trial: Trial) -> Simplified:
     """Where no other process could rebuild the instance, the equal plain container is stored."""
     cls: Any = type(values[0])
-    contents, states = list(map(state.items, values)), list(map(state.attributes, values))
+    if cls in (OrderedDict, Counter) and not state.have_attributes(values):
+        return Simplified(list(map(dict, map(cls.items, values))), ("subclass", "dict", "collections", cls.__name__))
+    contents = list(map(state.items, values))
     base, (module, name) = state.container_base(cls).__name__, classes.name_of(cls)
     is_known_inside = state.native_base(cls) in (*state.CONTAINERS, OrderedDict)
     if module is None:
         return Simplified(contents, None)
-    if is_known_inside and not any(states):
+    if is_known_inside and not state.have_attributes(values):
         return Simplified(contents, ("items", base, module, name))
     with collector_resumed():
         if all(state.rebuilds(value, partial(cls, held)) for value, held in zip(values, contents, strict=True)):
             return Simplified(contents, ("subclass", base, module, name))
+    states = list(map(state.attributes, values))
     if not is_known_inside or _refusal_of(columns.values_of(states), trial):
         return Simplified(contents, None)
     both = [{"items": held, "attributes": found} for held, found in zip(contents, states, strict=True)]
@@ -122,7 +126,8 @@ def builtin(name: str) -> Any:
 
 
 def restore_by_constructor(scope: Scope, base: str, module: str, name: str) -> Rebuild:
-    return collector_resumed()(each(scope.find(module, name, if_loaded=builtin(base), has_equal=True)))
+    rebuild = each(scope.find(module, name, if_loaded=builtin(base), has_equal=True))
+    return rebuild if module == "collections" else collector_resumed()(rebuild)
 
 
 def restore_items(scope: Scope, base: str, module: str, name: str) -> Rebuild:

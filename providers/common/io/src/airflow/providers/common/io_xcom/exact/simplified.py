@@ -16,6 +16,8 @@ class Simplified(NamedTuple):
 
     values: Column
     step: Step | None
+    names: tuple[str, ...] | None = None
+    """If given, the values are tuples, to be written as objects with these keys."""
 
 
 # Tells why a column could not be stored, or returns None if it can.

@@ -45,6 +45,12 @@ def attributes(value: Any) -> dict[str, Any]:
     return found
 
 
+def have_attributes(values: list[Any]) -> bool:
+    """Tell whether any of these instances of one class has some."""
+    cls: type = type(values[0])
+    return bool(_slots(cls) or (cls.__dictoffset__ and any(map(vars, values)))) and any(map(attributes, values))
+
+
 def with_attributes(value: Any, found: dict[str, Any]) -> Any:
     cls: type = type(value)
     slots = _slots(cls)
@@ -98,7 +104,7 @@ def _is_same(one: Any, other: Any) -> bool:
         return len(first) == len(second) and (all(map(is_, first, second)) or all(map(_is_same, first, second)))
     if isinstance(one, str | int | float) and attributes(one) != attributes(other):
         return False
-    return (one == other) is True or _pickled(one) == _pickled(other)
+    return (one == other) is True or pickled(one) == pickled(other)
 
 
 def _parts(value: Any) -> list[Any]:
@@ -110,7 +116,7 @@ def _parts(value: Any) -> list[Any]:
     return [*parts, *items(value)] if isinstance(value, list | tuple) else parts
 
 
-def _pickled(value: Any) -> bytes | None:
+def pickled(value: Any) -> bytes | None:
     """Only for comparing. What has no pickle, such as a lock or a client, is a resource and holds no data."""
     try:
         return pickle.dumps(value)

@@ -13,17 +13,19 @@ from typing import Any
 import msgspec
 
 from airflow.providers.common.io_xcom.errors import UnstorableValueError
+from airflow.providers.common.io_xcom.exact import state
 from airflow.providers.common.io_xcom.exact.columns import Column
 
 _TRIAL_ITEMS = 8
 # These run no code between items.
-_INERT = (Sequence, type(iter([])), type(iter(())))
+_INERT: tuple[type, ...] = (Sequence, type(iter([])), type(iter(())))
 
 
 def _stand_in(value: Any) -> Any:
     if hasattr(type(value), "__pydantic_fields_set__"):
         return list(value)
-    if type(value).__hash__ is object.__hash__:
+    cls: Any = type(value)
+    if cls.__hash__ is object.__hash__:
         raise TypeError("Its contents do not show.")
     return hash(value)
 
@@ -39,6 +41,12 @@ def _fingerprint(value: Any) -> bytes | None:
         return None
 
 
+def _close_look(value: Any) -> int:
+    """Too slow for every item, but it also sees attributes that are not fields."""
+    quick = _fingerprint(value)
+    return hash((quick, quick and state.pickled(value)))
+
+
 class Watched:
     """The caller must be done with one batch before it takes the next.
 
@@ -49,24 +57,26 @@ class Watched:
     def __init__(self, items: Iterable[Any]) -> None:
         self._items: Iterator[Any] = iter(items)
         self._is_inert = isinstance(items, _INERT)
-        self._taken = 0
-        self._trial: list[tuple[Any, bytes]] = []
+        self._taken, self._trials_left = 0, _TRIAL_ITEMS
+        self._previous: tuple[Column, int] | None = None
         self._reuses = False
 
     def take(self, size: int) -> Column:
         """Return up to ``size`` items, and none only at the end."""
-        if self._is_inert or self._reuses:
-            return list(islice(self._items, 1 if self._reuses else size))
-        batch = self._take_on_trial() if self._taken < _TRIAL_ITEMS else self._take_checked(size)
+        if self._is_inert or self._reuses or size == 1:
+            batch, self._previous = list(islice(self._items, size if self._is_inert else 1)), None
+        elif self._trials_left:
+            batch = self._take_on_trial()
+        else:
+            batch, self._previous = self._take_checked(size), None
         self._taken += len(batch)
         return batch
 
     def _take_on_trial(self) -> Column:
         batch = list(islice(self._items, 1))
-        self._reuses = any(_fingerprint(item) != before for item, before in self._trial)
-        self._trial += [(item, found) for item in batch if (found := _fingerprint(item))]
-        if self._taken + 1 == _TRIAL_ITEMS:
-            self._trial.clear()
+        self._reuses = self._previous is not None and _close_look(self._previous[0]) != self._previous[1]
+        self._previous = (batch, _close_look(batch))
+        self._trials_left -= 1
         return batch
 
     def _take_checked(self, size: int) -> Column:
