@@ -3,6 +3,7 @@ import tempfile
 from dataclasses import replace
 from datetime import date, timedelta
 from decimal import Decimal
+from pathlib import Path
 
 from airflow.sdk import dag, task, task_group
 from airflow.sdk.bases.xcom import BaseXCom
@@ -33,7 +34,7 @@ def write_row(ti, key, value):
 def invoices():
     @task
     def extract(ti):
-        ti.xcom_push("small", 1)
+        ti.xcom_push("small", {"zebra": (1, 2.0), "a": Decimal("1.10")})
         totals = [{"country": name, "invoices": 6250} for name in ("DE", "FR", "JP", "BR")]
         ti.xcom_push("totals", store_as(totals, "parquet"))
         return map(invoice, range(25_000))
@@ -51,6 +52,20 @@ def invoices():
         ti.xcom_push("long", bytes(20 * 2**20))
 
     @task
+    def train(ti):
+        import numpy
+        import pandas
+
+        with tempfile.TemporaryDirectory() as name:
+            (folder := Path(name, "model notes")).mkdir()
+            (folder / "é 1.txt").write_text("first\n")
+            (scores := Path(name, "scores.csv")).write_text("id;score\n" + "".join(f"{n};0,{n}\n" for n in range(300)))
+            ti.xcom_push("folder", store_file(name))
+            ti.xcom_push("scores", store_file(scores))
+        errors = pandas.DataFrame({"id": [7, 9], "error": [0.25, 0.5]})
+        return {"score": 0.93, "weights": numpy.arange(1000.0), "errors": errors}
+
+    @task
     def imports():
         unwanted = ("airflow.providers.common.io_xcom.ui", "airflow.providers.common.io_xcom.preview")
         return [name for name in unwanted if name in sys.modules]
@@ -65,16 +80,21 @@ def invoices():
         for key, fields in dag_run.conf["forged"].items():
             write_row(ti, key, fields if isinstance(fields, str) else replace(own, **fields))
 
-    extract(), hostile(), fragile(), imports(), page.expand(number=[0, 1]), forged()
+    extract(), hostile(), fragile(), train(), imports(), page.expand(number=[0, 1]), forged()
 
 
 @dag
 def payroll():
     @task
-    def salaries():
-        return store_as([{"salary": "confidential"}], "json")
+    def salaries(run_id):
+        return store_as([{"salary": "confidential", "run": run_id}], "json")
 
-    salaries()
+    @task
+    def bonus(number, run_id):
+        assert (run_id, number) != ("later", 1)
+        return [{"bonus": number}]
+
+    salaries(), bonus.expand(number=[0, 1])
 
 
 @dag

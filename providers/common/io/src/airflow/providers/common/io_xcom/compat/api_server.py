@@ -79,11 +79,11 @@ def iteration_at(dag_id: str, run_id: str, task_id: str, region_id: UUID, region
 
 
 def _xcoms(dag_id: str, map_index: int | None = None, **filters: Any) -> tuple[Any, Any, Any]:
-    """Return a query, the entity that it selects, and the expression for that's map index."""
+    """Return a query, the entity that it selects, and the expression for its map index."""
     xcom: Any = xcom_models.XComModel
     query: Any = select(xcom)
     if _HAS_REGIONS:
-        producers = xcom_models.select_producers(
+        producers = xcom_models.select_producers(  # type: ignore[no-untyped-call]
             dag_ids=dag_id, run_id=filters.get("run_id"), task_ids=filters.get("task_id"), region_id=None
         )
         query = xcom_models.build_xcom_read_query(producer_ids=producers, key=filters.get("key"))

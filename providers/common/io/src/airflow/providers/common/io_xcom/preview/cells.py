@@ -74,7 +74,8 @@ def table(
 
 def start_of(pieces: Iterable[str]) -> Iterator[str]:
     """Take as many pieces as an expanded cell shows, and take them now."""
-    taken, room = [], MAX_EXPANDED_CHARACTERS
+    taken: list[str] = []
+    room = MAX_EXPANDED_CHARACTERS
     for piece in pieces:
         if room < 0:
             return iter([*taken, "…"])

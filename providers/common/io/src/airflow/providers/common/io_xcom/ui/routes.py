@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Annotated, Any
 from uuid import UUID
 
@@ -139,7 +140,7 @@ def _pulled_rows(
     iteration: int | None = None,
 ) -> list[Row]:
     """Find what a pull would: one row, or those of all mapped indexes, in order."""
-    where = {"task_id": task_id, "key": key, "map_index": map_index}
+    where: dict[str, Any] = {"task_id": task_id, "key": key, "map_index": map_index}
     if not (runs := api_server.latest_runs(dag_id, 1, run_id=run_id, **where)):
         return []
     rows = sorted(_of_iteration(api_server.rows(dag_id, run_id=runs[0], **where), iteration), key=_order)
@@ -160,7 +161,7 @@ async def _rows(dag_id: str, rows: Annotated[list[Row], Depends(_pulled_rows)]) 
     for row in rows:
         reference = vetted(row.value, _xcom(dag_id, row))
         if reference and reference.sidecar:
-            reference = await patiently(lambda: described(reference), _STORE_SECONDS)  # noqa: B023
+            reference = await patiently(partial(described, reference), _STORE_SECONDS)
         held = {"reference": reference.to_row()} if reference else {"row": row.value}
         found.append({"run_id": row.run_id, "map_index": row.map_index, **held})
     # FastAPI's own encoder refuses lone surrogates and NaN.
