@@ -43,9 +43,9 @@ def _which(xcom: XComId) -> dict[str, Any]:
     return {"key": xcom.key, "dag_id": xcom.dag_id, "task_id": xcom.task_id, "run_id": xcom.run_id}
 
 
-def fetch(xcom: XComId, **options: bool) -> Found:
+def fetch(xcom: XComId, *, include_prior_dates: bool = False) -> Found:
     index = xcom.map_index if xcom.map_index >= 0 else None
-    return Found(xcom, RawRows.get_one(**_which(xcom), map_index=index, **options))
+    return Found(xcom, RawRows.get_one(**_which(xcom), map_index=index, include_prior_dates=include_prior_dates))
 
 
 def all_rows(xcom: XComId) -> list[Any]:

@@ -53,7 +53,7 @@ def pieces_of(
     copy: Copy | None,
 ) -> list[Piece]:
     references = [row if isinstance(row, Reference) else reference_in(row) for _, row in xcoms_and_rows]
-    sources = [reference and source_of(reference) for reference in references]
+    sources = [source_of(reference) if reference else None for reference in references]
     if len(described_in_store := [source for source in sources if source and source.reference.sidecar]) > 1:
         overlapped(lambda source: source.columns, described_in_store)
 
