@@ -17,7 +17,7 @@ pytestmark = pytest.mark.production
 
 
 class PyMySqlHook(DbApiHook):
-    """MySQL's provider needs a compiler to install."""
+    """A hook with nothing but a connection."""
 
     conn_name_attr = "mysql_conn_id"
 
@@ -50,7 +50,7 @@ def database(server, monkeypatch):
 
     monkeypatch.setattr(BaseSQLOperator, "get_hook", staticmethod(get_hook))
     database = MySqlDatabase("shop", monkeypatch.setenv, conn_type="mysql", port=server.port)
-    database.run("DROP DATABASE airflow", "CREATE DATABASE airflow")
+    database.run("DROP DATABASE airflow", "CREATE DATABASE airflow CHARACTER SET utf8mb4")
     return database
 
 

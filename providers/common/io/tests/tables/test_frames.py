@@ -165,6 +165,18 @@ def test_frames_of_any_library_share_one_table(folder):
     ]
 
 
+def test_each_encoding_of_a_library_gives_its_plain_cells(folder):
+    cells = {"text": ["a", None], "lists": [[1, 2], None], "raw": [b"ab", None], "number": [1.5, None]}
+    cells |= {"clock": [time(1), None], "day": [date(2020, 1, 1), None], "struct": [{"a": ["b"]}, None]}
+    kinds = [pa.string_view(), pa.list_(pa.uint64(), 2), pa.binary(2), pa.float32(), pa.time32("s"), pa.date64()]
+    kinds.append(pa.struct({"a": pa.large_list(pa.dictionary(pa.int8(), pa.string()))}))
+    arrow = pa.table(cells, pa.schema(zip(cells, kinds, strict=True)))
+    polars = pl.DataFrame(cells, schema_overrides={"text": pl.Enum(["a"]), "lists": pl.Array(pl.Int8, 2)})
+    rows = push(arrow), push(polars), push(pd.DataFrame(cells).convert_dtypes())
+    assert frame(*rows).to_pydict() == {name: column * 3 for name, column in cells.items()}
+    assert frame(push(pa.table({"empty": [{}, None]}))).to_pydict() == {"empty": [{}, None]}
+
+
 def test_duckdb_intervals_are_durations_unless_they_have_months(folder, duck):
     assert frame(push(duck.sql("SELECT INTERVAL '2 days 1 second' AS took")))["took"].to_pylist() == [timedelta(2, 1)]
     with pytest.raises(ValueError, match="column 'took' that is outside the range of duration"):

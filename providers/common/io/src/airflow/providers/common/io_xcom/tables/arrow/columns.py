@@ -41,7 +41,8 @@ def conformed(array: Any, shape: Shape, held: Shape | None = None) -> Any:
 
 def _nested(array: Any, shape: Any, held: Any) -> Any:
     if isinstance(shape, dict):
-        found, absent = nesting.fields_of(array), pa.nulls(len(array))
+        # Parquet holds a struct with no fields as JSON.
+        found, absent = {} if held == {} else nesting.fields_of(array), pa.nulls(len(array))
         fields = {name: conformed(found.get(name, absent), shape[name], held and held.get(name)) for name in shape}
         return nesting.with_fields(fields, array.is_null())
     items = nesting.items_of(array)

@@ -98,7 +98,7 @@ class PostgresTarget(Target):
     def cause(self, error: Any, columns: Sequence[Column]) -> str:
         """The server's message, detail and context all quote cells."""
         found = error.diag
-        if (found.sqlstate or "08")[:2] in ("08", "42", "53", "57"):
+        if (found.sqlstate or "08")[:2] in ("08", "42", "53", "54", "57"):
             # The connection, the statement or the server is at fault, and no row.
             return f"{type(error).__name__}: {found.message_primary or error}"
         line = re.search(r"^COPY .*?, line (\d+)(?:, column (.*?): )?", found.context or "", re.MULTILINE)
