@@ -1,25 +1,31 @@
 import argparse
 import os
 import platform
+import sys
+import time
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks import consumers, startup, streams, tasks, values
+from benchmarks import consumers, startup, stores, streams, tasks, transfers, values
 from benchmarks.contenders import PEERS
 from benchmarks.places import Places
 
 SECTIONS = {
     "tasks": tasks.whole_tasks,
+    "sum": consumers.summing,
+    "databases": transfers.databases,
+    "long-transfer": transfers.long_transfer,
+    "as_table": transfers.frames,
     "folder": values.on_a_folder,
+    "peers": values.beside_peers,
     "s3": values.on_s3,
+    "clouds": stores.on_clouds,
     "gzip": values.compressed,
     "small": values.small,
     "store_as": streams.chosen_formats,
-    "sum": consumers.summing,
     "streams": streams.streaming,
     "startup": startup.fresh_process,
     "interfaces": tasks.interfaces,
-    "fan-in": tasks.fan_in,
     "resume": tasks.resuming,
 }
 
@@ -38,7 +44,9 @@ def main():
     print(f"Measured on {os.cpu_count()} cores, with Python {platform.python_version()}, {versions}.\n")
     with Places() as places:
         for name in options.only:
+            start = time.monotonic()
             SECTIONS[name](places, options)
+            print(f"{name} took {time.monotonic() - start:.0f} s", file=sys.stderr)
 
 
 if __name__ == "__main__":

@@ -56,18 +56,6 @@ def _round_trip(kind, size):
     return [row["__data__"]["size"] / 1e6, push.wall, push.megabytes, pull.wall, pull.megabytes]
 
 
-def _stream_beside_list(count):
-    ours, records = contenders.ours(), list(data.nested_records(count))
-
-    def cpu(value):
-        cost, row = once(lambda: ours.push(value))
-        ours.remove(row)
-        return cost.cpu
-
-    as_list, as_stream = map(min, zip(*((cpu(records), cpu(iter(records))) for _ in range(9)), strict=True))
-    return [count, as_list * 1000, as_stream * 1000, ratio(as_list, as_stream)]
-
-
 def _chosen_formats(count):
     from airflow.providers.common.io_xcom import store_as
     from support.backend import in_task
@@ -76,27 +64,30 @@ def _chosen_formats(count):
 
     def costs(backend, prepare):
         row = backend.push(prepare())
-        return best(lambda: backend.push(prepare())).cpu, best(lambda: backend.pull(row), 2).cpu
+        return best(lambda: backend.push(prepare())).cpu, best(lambda: list(backend.pull(row)), 2).cpu
 
-    theirs = costs(stock, lambda: records)
+    def generator():
+        yield from records
+
+    theirs, found = costs(stock, lambda: records), {}
     with in_task():
-        found = {name: costs(ours, partial(store_as, records, name)) for name in ("json", "jsonl", "parquet")}
-    return [[name, *(cpu * 1000 for cpu in mine), *map(ratio, theirs, mine)] for name, mine in found.items()]
+        for name in ("json", "jsonl", "parquet"):
+            found[name, "list"] = costs(ours, partial(store_as, records, name))
+            found[name, "generator"] = costs(ours, lambda name=name: store_as(generator(), name))
+    return [[*case, *(cpu * 1000 for cpu in mine), *map(ratio, theirs, mine)] for case, mine in found.items()]
 
 
 def chosen_formats(places, options):
     count = 200_000 // options.shrink
     rows = in_fresh_process(places.env(), _chosen_formats, count)
-    table(f"store_as, for {count:,} nested records", ["Format", "Push ms", "Pull ms", "Push", "Pull"], rows)
+    table(f"store_as, for {count:,} nested records", ["Format", "From", "Push ms", "Pull ms", "Push", "Pull"], rows)
 
 
 def streaming(places, options):
-    size = 2 * 10**9 // options.shrink
+    size = 10**9 // options.shrink
     rows = (
         [kind, store, *in_fresh_process(places.env(store), _round_trip, kind, size)]
         for store in ("folder", "S3")
         for kind in _KINDS
     )
     table("Streams", ["Source", "Store", "MB", "Push s", "Push memory MB", "Pull s", "Pull memory MB"], rows)
-    row = in_fresh_process(places.env(), _stream_beside_list, 200_000 // options.shrink)
-    table("A stream beside a list", ["Records", "List, CPU ms", "Stream, CPU ms", "Stream"], [row])

@@ -10,9 +10,10 @@ from benchmarks.measure import in_fresh_process, least, once
 from benchmarks.report import ratio, table
 
 SIZES = {
-    "nested records": 1_000_000,
+    "nested records": 200_000,
     "typed records": 200_000,
     "irregular document": 200_000,
+    "API descriptions": 20_000,
     "events in an envelope": 200_000,
     "tuples from a query": 100_000,
     "records by id": 100_000,
@@ -25,18 +26,21 @@ SIZES = {
     "trips frame": 1_000_000,
     "frame of dates and decimals": 200_000,
     "pandas frame": 2_000_000,
+    "frame of mixed cells": 100_000,
+    "frame of array cells": 20_000,
+    "list of small frames": 300,
     "Polars frame": 2_000_000,
     "Arrow table": 2_000_000,
     "NumPy array": 10_000_000,
     "bytes": 100_000_000,
 }
 _STOCK_REFUSES = ("Polars frame", "Arrow table", "NumPy array", "bytes")
-_SLOW_SECONDS = 5
+_SLOW_SECONDS = 2
 
 
 def _round_trips(name, count, peers):
     value = data.build(name, count)
-    entrants = {"ours": contenders.ours()} | ({} if name in _STOCK_REFUSES else {"stock": contenders.stock()})
+    entrants = {"ours": contenders.ours()} | ({} if peers or name in _STOCK_REFUSES else {"stock": contenders.stock()})
     entrants |= {peer: contenders.PEERS[peer](value) for peer in peers}
     costs, sizes = defaultdict(list), {}
 
@@ -92,7 +96,7 @@ def _beside_stock(title, results):
 
 
 def _cases(options, names):
-    return [(name, max(SIZES[name] // options.shrink, 1000)) for name in names]
+    return [(name, max(SIZES[name] // options.shrink, min(SIZES[name], 1000))) for name in names]
 
 
 def _results(env, options, cases, peers=()):
@@ -101,30 +105,32 @@ def _results(env, options, cases, peers=()):
 
 
 def on_a_folder(places, options):
-    cases = _cases(options, SIZES)
-    cases[1:1] = [("nested records", cases[0][1] // 10), ("nested records", 100)]
-    cases += [("pandas frame", 100), *((str(file), 0) for file in options.files)]
-    results = _results(places.env(), options, cases, options.peers)
+    cases = [*_cases(options, SIZES), ("nested records", 100), ("pandas frame", 100)]
+    results = _results(places.env(), options, cases + [(str(file), 0) for file in options.files])
     _beside_stock("On a folder", results)
-    table(
-        "Beside the peers, on a folder",
-        ["Value", *(f"{peer} {step}" for peer in options.peers for step in ("push", "pull"))],
-        ([label, *(r for peer in options.peers for r in _ratios(costs, peer))] for label, (costs, _) in results),
-    )
     if options.chart:
         from benchmarks.chart import draw
 
         draw(results, options.chart)
 
 
+def beside_peers(places, options):
+    cases = _cases(options, ["nested records", "typed records", "trips frame", "Polars frame", "NumPy array"])
+    results = _results(places.env(), options, cases, options.peers)
+    table(
+        "Beside the peers, on a folder",
+        ["Value", *(f"{peer} {step}" for peer in options.peers for step in ("push", "pull"))],
+        ([label, *(r for peer in options.peers for r in _ratios(costs, peer))] for label, (costs, _) in results),
+    )
+
+
 def on_s3(places, options):
-    names = ["nested records", "typed records", "tickets", "trips frame", "pandas frame", "NumPy array", "bytes"]
-    cases = [*_cases(options, names), ("nested records", 100), ("pandas frame", 100)]
+    cases = [*_cases(options, ["tickets", "trips frame"]), ("nested records", 100), ("pandas frame", 100)]
     _beside_stock("On S3", _results(places.env("S3"), options, cases))
 
 
 def compressed(places, options):
-    env, cases = places.env(compression="gzip"), _cases(options, ["nested records", "events in an envelope"])
+    env, cases = places.env(compression="gzip"), _cases(options, ["nested records"])
     _beside_stock("With gzip", _results(env, options, cases))
 
 
