@@ -43,7 +43,9 @@ def run_examples(home):
             if file.stem in EXAMPLES:
                 shutil.copy(file, dags)
     assert home.airflow("dags", "reserialize").returncode == 0
-    done = subprocess.run([sys.executable, "-c", RUN_ALL], env=home.env, capture_output=True, text=True, timeout=900)
+    # A branch lists the tasks that it follows in the order of a set.
+    env = home.env | {"PYTHONHASHSEED": "0"}
+    done = subprocess.run([sys.executable, "-c", RUN_ALL], env=env, capture_output=True, text=True, timeout=900)
     assert done.returncode == 0, done.stderr[-8000:]
     home.output = done.stdout + done.stderr
     return home

@@ -43,6 +43,8 @@ _SETTINGS = {
     "AIRFLOW__LOGGING__COLORED_CONSOLE_LOG": "False",
     "AIRFLOW__SCHEDULER__SCHEDULER_IDLE_SLEEP_TIME": "0.2",
     "AIRFLOW__SCHEDULER__USE_JOB_SCHEDULE": "False",
+    # The API server warms up at the first task's request, which is slow on a busy machine.
+    "AIRFLOW__WORKERS__EXECUTION_API_TIMEOUT": "180",
     "AWS_CONFIG_FILE": os.devnull,
     "AWS_EC2_METADATA_DISABLED": "true",
     "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
