@@ -290,7 +290,8 @@ def in_full(value):
 def _arrow_cells(column):
     chunks = [chunk for chunk in getattr(column, "chunks", [column]) if len(chunk)]
     order = chunks[0].dictionary.to_pylist() if chunks and getattr(column.type, "ordered", False) else None
-    return repr(column.to_pylist()), order
+    # Older releases of Arrow misread a slice of a union, so copy each chunk first.
+    return repr([cell for chunk in chunks for cell in pa.concat_arrays([chunk]).to_pylist()]), order
 
 
 def assert_same(found, expected):

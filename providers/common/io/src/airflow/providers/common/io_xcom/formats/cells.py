@@ -21,7 +21,7 @@ from airflow.providers.common.io_xcom.exact.classes import short_name
 from airflow.providers.common.io_xcom.exact.columns import Column
 from airflow.providers.common.io_xcom.exact.refusal import Refusal
 from airflow.providers.common.io_xcom.exact.shapes import Shape
-from airflow.providers.common.io_xcom.formats import parquet
+from airflow.providers.common.io_xcom.formats import parquet, parquet_types
 from airflow.providers.common.io_xcom.formats.base import library
 from airflow.providers.common.io_xcom.formats.cells_restoring import Plan, restore
 
@@ -70,7 +70,9 @@ class Cells:
                 raise UnstorableValueError(f"value has odd keys, or over {shapes.MAX_FIELDS:,}. {_ODD_ROWS}") from None
             self._family, self._children = "json", {}
             array, plan = self._json(columns.without_none(values), kinds)
-        return array if len(array) == len(values) else _with_nulls(array, values), plan
+        if len(array) < len(values):
+            array = parquet_types.spread(array, pa.array(list(map(is_not, values, repeat(None))), pa.bool_()))
+        return array, plan
 
     def arrow_type(self) -> Any:
         pa = parquet.pyarrow()
@@ -266,7 +268,7 @@ class Cells:
         if others or label[1] or len(units) > 1:
             raise _Unfit
         try:
-            moments = library("pandas", "pandas").DatetimeIndex(values)
+            moments = library("pandas", "pandas").DatetimeIndex(values).as_unit(units.pop())
         except ValueError:
             raise _Unfit from None
         kind = parquet.pyarrow().timestamp(moments.unit, moments.tz and "UTC")
@@ -319,11 +321,3 @@ def _list_of(items: Any, lists: Column) -> Any:
     pa = parquet.pyarrow()
     offsets = pa.array(list(accumulate(map(len, lists), initial=0)), pa.int32())
     return pa.ListArray.from_arrays(offsets, parquet.in_one_piece(items))
-
-
-def _with_nulls(present: Any, values: Column) -> Any:
-    """Spread an array over the places of the values that are not None."""
-    pa, compute = parquet.pyarrow(), library("pyarrow.compute", "pyarrow")
-    is_present = pa.array(list(map(is_not, values, repeat(None))), pa.bool_())
-    counts = compute.cumulative_sum(is_present.cast(pa.int64()), start=-1)
-    return present.take(compute.if_else(is_present, counts, None))

@@ -112,7 +112,11 @@ def _dtype_of(plan: Plan) -> Any:
     if plan["kind"] == "sparse":
         return pd.SparseDtype(plan["dtype"], plan["fill"])
     if plan["kind"] == "text":
-        return pd.StringDtype(plan["storage"], _numpy().nan) if plan["nan"] else pd.StringDtype(plan["storage"])
+        try:
+            return pd.StringDtype(plan["storage"], _numpy().nan) if plan["nan"] else pd.StringDtype(plan["storage"])
+        except TypeError:
+            # A newer pandas wrote this. Before 2.3, its default text is an object column.
+            return _numpy().dtype(object)
     return _dtype_named(plan["dtype"])
 
 

@@ -16,6 +16,10 @@ def _pyarrow() -> Any:
     return library("pyarrow", "pyarrow")
 
 
+def _compute() -> Any:
+    return library("pyarrow.compute", "pyarrow")
+
+
 def is_text(kind: Any) -> bool:
     return str(kind) in ("string", "large_string")
 
@@ -29,7 +33,7 @@ def to_stored(array: Any) -> Any:
         # Parquet takes a null among the indices only.
         return array.dictionary_decode().dictionary_encode().cast(kind) if array.dictionary.null_count else array
     if pa.types.is_run_end_encoded(kind):
-        return to_stored(library("pyarrow.compute", "pyarrow").run_end_decode(array))
+        return to_stored(_compute().run_end_decode(array))
     if pa.types.is_interval(kind):
         fields = pa.struct(list(_INTERVAL_FIELDS.items()))
         return pa.array([span and tuple(span) for span in array.to_pylist()], fields)
@@ -40,6 +44,13 @@ def to_stored(array: Any) -> Any:
         return pa.StructArray.from_arrays(members, names=["tag", *(field.name for field in kind)])
     if pa.types.is_struct(kind) and not kind.num_fields:
         return pa.array([None if cell is None else "{}" for cell in array.to_pylist()], pa.json_())
+    if pa.types.is_fixed_size_list(kind):
+        if not kind.list_size:
+            raise pa.ArrowInvalid("its lists have a fixed size of 0")
+        # Older releases of Arrow write these but cannot read them if one is null.
+        lengths = array.value_lengths().fill_null(0)
+        offsets = pa.concat_arrays([pa.array([0], pa.int64()), _compute().cumulative_sum(lengths.cast(pa.int64()))])
+        return pa.LargeListArray.from_arrays(offsets, to_stored(array.flatten()), mask=array.is_null())
     children = _children(array)
     stored = list(map(to_stored, children))
     return array if all(new is old for new, old in zip(stored, children, strict=True)) else _holding(array, stored)
@@ -56,7 +67,7 @@ def from_stored(array: Any, template: Any) -> Any:
         return kind.wrap_array(from_stored(getattr(array, "storage", array), template.storage))
     if pa.types.is_run_end_encoded(kind):
         values = from_stored(array, template.values)
-        return library("pyarrow.compute", "pyarrow").run_end_encode(values, run_end_type=kind.run_end_type)
+        return _compute().run_end_encode(values, run_end_type=kind.run_end_type)
     if pa.types.is_interval(kind):
         return pa.array([span and tuple(span.values()) for span in array.to_pylist()], kind)
     if isinstance(kind, pa.SparseUnionType):
@@ -66,9 +77,18 @@ def from_stored(array: Any, template: Any) -> Any:
         return pa.UnionArray.from_sparse(tags.fill_null(kind.type_codes[0]), members, names, kind.type_codes)
     if pa.types.is_struct(kind) and not kind.num_fields:
         return pa.array([cell and {} for cell in array.to_pylist()], kind)
+    if pa.types.is_fixed_size_list(kind) and array.type.id != kind.id:
+        present = pa.FixedSizeListArray.from_arrays(from_stored(array.flatten(), template.values), type=kind)
+        return spread(present, array.is_valid()) if array.null_count else present
     if kind.num_fields and array.type.id == kind.id:
         return _holding(array, list(map(from_stored, _children(array), _children(template))), kind)
     return array.cast(kind)
+
+
+def spread(present: Any, is_present: Any) -> Any:
+    """Return an array with these values where the mask is true, and nulls elsewhere."""
+    positions = _compute().cumulative_sum(is_present.cast("int64"), start=-1)
+    return present.take(_compute().if_else(is_present, positions, None))
 
 
 def _children(array: Any) -> list[Any]:
@@ -85,8 +105,6 @@ def _holding(array: Any, children: list[Any], kind: Any = None) -> Any:
         return pa.StructArray.from_arrays(children, fields=fields, mask=array.is_null() if array.null_count else None)
     if kind is None and pa.types.is_map(old):
         kind = pa.map_(*fields[0].type, old.keys_sorted)
-    elif kind is None and pa.types.is_fixed_size_list(old):
-        kind = pa.list_(fields[0], old.list_size)
     elif kind is None:
         layouts = (pa.list_, pa.large_list, pa.list_view, pa.large_list_view)
         kind = next(found for layout in layouts if (found := layout(fields[0])).id == old.id)
@@ -122,7 +140,7 @@ def places_among(entries: Any, array: Any) -> Any:
     if array.null_count == len(array):
         return pa.nulls(len(array), pa.int32())
     entries, array = getattr(entries, "storage", entries), getattr(array, "storage", array)
-    return library("pyarrow.compute", "pyarrow").index_in(array, entries.cast(array.type), skip_nulls=True)
+    return _compute().index_in(array, entries.cast(array.type), skip_nulls=True)
 
 
 def with_dictionaries_of(array: Any, template: Any) -> Any:
