@@ -12,8 +12,9 @@ from importlib import import_module
 
 import pandas
 import pytest
+from sqlalchemy import Column, Integer, create_engine, orm
 
-from airflow.providers.common.io_xcom import inline
+from airflow.providers.common.io_xcom import compat, inline
 from airflow.providers.common.io_xcom.errors import UnstorableValueError
 from airflow.providers.common.io_xcom.exact import notes
 from support import models
@@ -53,6 +54,7 @@ STATEFUL = {
     "a local row in a model with a validator": models.AllowedCustomer(
         full_name="a", cents=1, row=namedtuple("Row", "a")(1)
     ),
+    "an attribute forced on a model": changed(models.AllowedNote(text="a"), seen=1),
     "a root model": [models.AllowedNames(["a"])],
     "an enum in a field of any type": models.AllowedInvoice(no=1, extra=[models.Colour.RED]),
     "a field that only Pydantic can write": [models.AllowedReport(pattern="a+")],
@@ -62,6 +64,23 @@ STATEFUL = {
 @pytest.mark.parametrize("value", STATEFUL.values(), ids=STATEFUL)
 def test_whole_state_survives_two_hops(hop, value):
     assert_identical(hop(hop(value)), value)
+
+
+@orm.registry().mapped
+@dataclasses.dataclass
+class Mapped:
+    __tablename__ = "mapped"
+    __sa_dataclass_metadata_key__ = "column"
+
+    id: int = dataclasses.field(metadata={"column": Column(Integer, primary_key=True)})
+
+
+def test_row_of_an_orm_comes_back_with_its_fields(hop, monkeypatch):
+    monkeypatch.setattr(compat.serde(), "_extra_allowed", {f"{__name__}.Mapped"})
+    with orm.Session(create_engine("sqlite://")) as session:
+        Mapped.__table__.create(session.bind)
+        session.execute(Mapped.__table__.insert().values(id=7))
+        assert hop(session.query(Mapped).all()) == [Mapped(7)]
 
 
 def test_generic_model_comes_back_equal(hop):

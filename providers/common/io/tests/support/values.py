@@ -108,7 +108,12 @@ def described(value):
     """Return a form that differs if any type, attribute, key order, sign, scale, unit, zone or fold does."""
     name = type(value).__name__
     if isinstance(value, BaseModel):
-        return name, described(dict(value)), sorted(value.model_fields_set), described(value.__pydantic_private__)
+        return (
+            name,
+            described(vars(value) | dict(value)),
+            sorted(value.model_fields_set),
+            described(value.__pydantic_private__),
+        )
     if isinstance(value, dict):
         items = [(described(key), described(item)) for key, item in value.items()]
         return name, items, getattr(value, "default_factory", None), _attributes(value)

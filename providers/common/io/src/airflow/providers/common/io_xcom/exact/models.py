@@ -7,7 +7,7 @@ Pydantic can write goes through its dump, and is validated again.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from airflow.providers.common.io_xcom.exact import classes, columns, state
@@ -50,8 +50,10 @@ def _layout(value: Any) -> _Layout:
 def _state(value: Any) -> Any:
     if _is_bare_root(value, value.__pydantic_private__):
         return value.root
-    # Beside the fields there may be cached properties, which are computed again.
-    fields = {name: item for name, item in vars(value).items() if name in value.__pydantic_fields__}
+    fields = dict(vars(value))
+    for name in fields.keys() - value.__pydantic_fields__.keys():
+        if isinstance(getattr(type(value), name, None), cached_property):
+            del fields[name]
     for more in filter(None, (value.__pydantic_extra__, value.__pydantic_private__)):
         if clashes := fields.keys() & more.keys():
             raise Refusal(value, f"has both a field and an extra value named {clashes.pop()!r}. Remove one.")

@@ -99,6 +99,8 @@ def _is_same(one: Any, other: Any) -> bool:
     """Unlike ``==``, which a class may define as it likes, see every type and attribute."""
     if one is other or type(one) is not type(other):
         return one is other
+    if type(one).__module__ == "sqlalchemy.orm.state":
+        return True  # It ties a row to this process's session, and the row's data is in its fields.
     if isinstance(one, dict | list | tuple) or hasattr(one, "__pydantic_fields_set__") or is_record(type(one)):
         first, second = _parts(one), _parts(other)
         return len(first) == len(second) and (all(map(is_, first, second)) or all(map(_is_same, first, second)))
