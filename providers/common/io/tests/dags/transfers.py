@@ -13,9 +13,11 @@ def page(count):
     return None if count is None else [{"name": "secret" + "cell" * (count > 2), "id": n} for n in range(count)]
 
 
-@task.sql(conn_id="shop", handler=fetch_table)
 def count_by_page():
-    return "SELECT page, count(*) AS count FROM one GROUP BY 1 ORDER BY 1"
+    sql = "SELECT page, count(*) AS count FROM one GROUP BY 1 ORDER BY 1"
+    options = {"task_id": "counts", "conn_id": "shop", "handler": fetch_table}
+    # The SQL provider has this decorator since 1.32.
+    return task.sql(**options)(lambda: sql)() if hasattr(task, "sql") else SQLExecuteQueryOperator(sql=sql, **options)
 
 
 @task

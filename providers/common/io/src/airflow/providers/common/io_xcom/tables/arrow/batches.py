@@ -63,8 +63,7 @@ def jobs_of(view: View, piece: Piece) -> Iterator[Job]:
 def _parquet_batches(piece: Piece, names: list[str]) -> Iterator[Any]:
     is_partial = any(name not in names and not shapes.has_no_values(held) for name, held in piece.columns.items())
     with piece.source.file.open_ranges() if is_partial and piece.source else piece.open() as file:
-        footer = _plain_footer(file) if shapes.INT128_BYTES in shapes.scalars_in(piece.columns) else None
-        parquet = pyarrow.parquet.ParquetFile(file, metadata=footer, pre_buffer=False, thrift_string_size_limit=2**30)
+        parquet = pyarrow.parquet.ParquetFile(file, metadata=_plain_footer(file), pre_buffer=False)
         for index in range(parquet.num_row_groups):
             group = parquet.metadata.row_group(index)
             rows = max(1, min(_BATCH_ROWS, group.num_rows * _BATCH_BYTES // max(group.total_byte_size, 1)))
@@ -72,10 +71,11 @@ def _parquet_batches(piece: Piece, names: list[str]) -> Iterator[Any]:
 
 
 def _plain_footer(file: BinaryIO) -> Any:
-    """Arrow opens no file in whose footer Polars has named a 128-bit integer, so hide that schema from it."""
+    """Hide the writer's own schema: Arrow cannot open all that Polars names there, and shapes tell enough."""
     file.seek(-8, os.SEEK_END)
-    file.seek(-8 - int.from_bytes(file.read(4), "little"), os.SEEK_END)
-    return pyarrow.parquet.read_metadata(pa.BufferReader(file.read().replace(b"ARROW:schema", b"ARROW:hidden")))
+    file.seek(-8 - (size := int.from_bytes(file.read(4), "little")), os.SEEK_END)
+    footer = b"ARROW:hidden".join(file.read(size + 8).rsplit(b"ARROW:schema", 1))
+    return pyarrow.parquet.ParquetFile(pa.BufferReader(footer), thrift_string_size_limit=size).metadata
 
 
 def _json_batch(view: View, piece: Piece, names: list[str], lines: bytes) -> Any:

@@ -64,7 +64,7 @@ def _scalars(array: Any, kind: Any, held: Any) -> Any:
             raise ValueError("A duration holds no months.")
         whole_days = pc.multiply_checked(days.cast(pa.int64()), 86_400).view(pa.duration("s"))
         return pc.add_checked(whole_days.cast(kind), nanoseconds.view(pa.duration("ns")).cast(kind))
-    if held in shapes.DURATIONS and array.type == pa.int64():
+    if held in shapes.DURATIONS:
         return array.cast(held).cast(kind)
     if kind == TEXT:
         return as_text(array)

@@ -15,13 +15,11 @@ def is_list(kind: Any) -> bool:
 
 
 def decoded(array: Any) -> Any:
-    """Return the cells in their plainest encoding. Only UUIDs and JSON stay extension types."""
+    """Return the cells in their plainest encoding."""
     if isinstance(array, pa.ChunkedArray):
         return decoded(array.chunk(0) if array.num_chunks == 1 else array.combine_chunks())
     if pa.types.is_dictionary(array.type):
         return decoded(array.dictionary_decode())
-    if isinstance(array, pa.ExtensionArray) and array.type not in (pa.uuid(), pa.json_()):
-        return decoded(array.storage)
     return array.cast(TEXT) if array.type in (pa.large_string(), pa.string_view()) else array
 
 
