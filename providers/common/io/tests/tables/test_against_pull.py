@@ -47,7 +47,8 @@ def names_and_records(value):
         ]
         return list(frame), [dict(zip(frame, cells, strict=True)) for cells in zip(*columns, strict=True)]
     if isinstance(value, polars.LazyFrame | polars.DataFrame):
-        value = value.lazy().collect().to_arrow()
+        frame = value.lazy().collect()
+        return frame.columns, frame.to_dicts()
     if isinstance(value, pyarrow.RecordBatchReader | pyarrow.Table):
         return value.schema.names, pyarrow.table(value).to_pylist()
     records = [value] if isinstance(value, dict) else [getattr(row, "_asdict", lambda r=row: r)() for row in value]
