@@ -9,7 +9,7 @@ from datetime import UTC, date, datetime, time, timedelta, timezone
 from decimal import Context, Decimal
 from importlib import import_module
 from itertools import accumulate, pairwise, repeat, starmap
-from operator import attrgetter
+from operator import attrgetter, setitem
 from typing import Any, cast
 from uuid import UUID
 
@@ -86,8 +86,12 @@ def _by_label(values: Column, distinct: list[Any], places: list[int] | None, men
 
 def _dicts(array: Any, plans: dict[str, Plan], layouts: list[list[str]], places: list[int] | None) -> Column:
     def build(rows: Column | range, names: list[str]) -> Column:
-        cells = [fields[name] if places is None else map(fields[name].__getitem__, rows) for name in names]
-        return list(map(dict, map(zip, repeat(names), zip(*cells, strict=True)))) if names else [{} for _ in rows]
+        # Filling copies of one dict takes half the time of building each from pairs.
+        dicts = list(map(dict.copy, repeat(dict.fromkeys(names), len(rows))))
+        for name in names:
+            cells = fields[name] if places is None else map(fields[name].__getitem__, rows)
+            columns.run(map(setitem, dicts, repeat(name), cells))
+        return dicts
 
     used = set(columns.items_of(layouts))
     fields = {f.name: restore(array.field(n), plans.get(f.name)) for n, f in enumerate(array.type) if f.name in used}

@@ -192,7 +192,8 @@ def codes_of(array: Any, entries: Any, plan: Plan) -> Any:
 
 def _objects(values: Any, name: str) -> Stored:
     cell_list, cells = values.tolist(), Cells(name, is_whole=True)
-    types, nulls = columns.types_of(cell_list), []
+    types = columns.types_of(cell_list)
+    nulls: list[int] = []
     if types & {type(null) for null in _nulls()[1:]}:
         missing, nulls = _find_nulls(values)
         if any(nulls):

@@ -7,7 +7,7 @@ and the index loses its frequency. What it takes to undo that is kept in the fil
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import count
@@ -61,7 +61,8 @@ def _write(frame: Any, file: BinaryIO, *, shows_index: bool = False) -> Written:
 def _distinct(labels: Iterable[Any]) -> list[str]:
     """Return the labels as text, with a number after each that repeats an earlier one."""
     names = [str(label).encode(errors="backslashreplace").decode().replace("\0", "\\0") for label in labels]
-    taken, numbers = set(names), {}
+    taken = set(names)
+    numbers: dict[str, Iterator[int]] = {}
     for position, name in enumerate(names):
         if name in numbers:
             names[position] = next(new for n in numbers[name] if (new := f"{name}_{n}") not in taken)
@@ -84,14 +85,16 @@ def _metadata_for_pandas(frame: Any, series: list[Any], names: list[str], arrays
     """Describe the index and the dtypes as other readers expect, unless Arrow has no way to."""
     index, labels, level_names = frame.index, names[: len(series)], names[len(series) :]
     levels = [index.get_level_values(position) for position in range(index.nlevels)]
+    places: list[Any] = [*level_names] or [
+        {"kind": "range", "name": None, "start": index.start, "stop": index.stop, "step": index.step}
+    ]
     with warnings.catch_warnings(action="ignore"), suppress(TypeError, ValueError, AttributeError):
         metadata: dict[bytes, bytes] = library("pyarrow.pandas_compat", "pandas").construct_metadata(
             series,
             _pandas().DataFrame(columns=frame.columns) if frame.attrs else frame,
             labels,
             levels,
-            level_names
-            or [{"kind": "range", "name": None, "start": index.start, "stop": index.stop, "step": index.step}],
+            places,
             None,
             [array.type for array in arrays],
             column_field_names=labels,
@@ -142,7 +145,7 @@ def _as_frame(
     name: str, module: str, class_name: str, to_frame: Callable[[Any], Any], from_frame: Callable[[Any], Any]
 ) -> Format:
     def write(value: Any, file: BinaryIO, _attach: Attach) -> Written:
-        if not type(value).__module__.startswith("pandas") and class_name in ("DataFrame", "Series"):
+        if class_name in ("DataFrame", "Series") and type(value) is not getattr(_pandas(), class_name):
             raise UnstorableValueError(f"value is a {type(value).__name__}. Push pandas.{class_name}(...) of it.")
         return _write(to_frame(value), file, shows_index=class_name == "Index")
 

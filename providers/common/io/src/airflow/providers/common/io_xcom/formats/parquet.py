@@ -62,7 +62,8 @@ def write(
 
     ``notes`` go in the reference. ``footer`` goes in the file, for ``Reader.noted``, and so may hold cell values.
     """
-    writer, rows, columns, templates = None, 0, {}, _Templates(_without_notes(schema))
+    writer, rows, templates = None, 0, _Templates(_without_notes(schema))
+    columns: dict[str, shapes.Shape] = {}
     try:
         for group in _row_groups(schema, pieces):
             if len(group) and not schema.names:
