@@ -10,11 +10,15 @@ import uuid
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
+import numpy
 import pytest
 
 from airflow.providers.common.io_xcom import Client, store_file
 from airflow.providers.common.io_xcom.errors import XComFileError
-from support.backend import facts, in_task, push
+from airflow.providers.common.io_xcom.reference import XComId
+from airflow.providers.common.io_xcom.ui.download import verified_pieces
+from airflow.providers.common.io_xcom.values.vetting import described, vetted
+from support.backend import IDS, facts, in_task, push
 from support.processes import LOOPBACK, free_port
 
 OURS = {"X-XCom-Files": "1"}
@@ -200,3 +204,26 @@ Client({other.url!r}, "token").value("dag", "task")
     done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, env=env, capture_output=True, text=True)
     assert "[1, 2]" in done.stdout.splitlines()
     assert done.stderr.endswith("which opens the place that it names. Pull it in a task.\n")
+
+
+@pytest.mark.parametrize("threshold", [0, 1])
+def test_what_the_routes_send_is_read_back(folder, server, client, tmp_path, threshold):
+    folder.configure(threshold=threshold, compression="gzip")
+    (empty := tmp_path / "empty").mkdir()
+    (full := tmp_path / "full/deep").mkdir(parents=True)
+    (full / "nothing.txt").touch()
+
+    def read(value):
+        reference = vetted(push(value), XComId(**IDS))
+        server.holds(b"".join(verified_pieces(reference)), reference=described(reference).to_row())
+        return client.value("dag", "task")
+
+    with in_task():
+        assert list(read(store_file(empty)).iterdir()) == []
+        array, stream = numpy.arange(2000), iter([{"inner": numpy.ones(2000)}])
+        value = read(
+            {"twice": [array, array], "stream": stream, "folders": [store_file(empty), store_file(full.parent)]}
+        )
+    assert [each.tolist() for each in value["twice"]] == [array.tolist()] * 2
+    assert value["stream"][0]["inner"].sum() == 2000
+    assert [[path.name for path in each.rglob("*.txt")] for each in value["folders"]] == [[], ["nothing.txt"]]

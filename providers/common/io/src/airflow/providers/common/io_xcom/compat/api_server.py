@@ -51,10 +51,11 @@ def rows(dag_id: str, *, max_text: int | None = None, **filters: Any) -> list[Ro
     query, xcom, index = _xcoms(dag_id, **filters)
     value = xcom.value if max_text is None else case((func.length(cast(xcom.value, Text)) <= max_text, xcom.value))
     attempt = [xcom.task_instance_id] if _HAS_REGIONS else []
+    producers = attempt and select(TaskInstance).where(TaskInstance.id.in_(query.with_only_columns(*attempt)))
     query = query.with_only_columns(xcom.run_id, xcom.task_id, xcom.key, index, xcom.timestamp, value, *attempt)
     with create_session(scoped=False) as session:
         found = session.execute(query).all()
-        iterations = _iterations(session, _instances(dag_id, filters.get("run_id"), filters.get("task_id")))
+        iterations = _iterations(session, producers) if attempt else {}
     return [Row._make((*row[:4], iterations.get(row[-1]) if attempt else None, *row[4:6])) for row in found]
 
 
@@ -112,11 +113,12 @@ def _iterations(session: Any, instances: Any) -> dict[UUID, int]:
     """Return the iteration of those instances that are in a loop, by their id."""
     if not _HAS_REGIONS:
         return {}
-    from airflow.models.dynamic_region import SENTINEL_REGION_ID
+    from airflow.models.dynamic_region import public_region_filter
     from airflow.models.task_coordinates import TaskCoordinateResolver
 
     names = ("id", "dag_id", "run_id", "task_id", "region_id", "region_index", "dag_version_id")
     query = instances.with_only_columns(*(getattr(TaskInstance, name) for name in names))
-    found = session.execute(query.where(TaskInstance.region_id != SENTINEL_REGION_ID)).all()
+    # Resolving loads the Dag, which a task that is merely mapped does not need.
+    found = session.execute(query.where(~public_region_filter(TaskInstance))).all()
     resolver = TaskCoordinateResolver.for_dag(None, session)
     return {instance.id: loop[1] for instance in found if (loop := resolver.get_loop_iteration(instance))}

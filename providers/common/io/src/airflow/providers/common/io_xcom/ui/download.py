@@ -11,7 +11,6 @@ from typing import NamedTuple
 from fastapi.responses import StreamingResponse
 
 from airflow.providers.common.io_xcom.reference import Reference, XComId
-from airflow.providers.common.io_xcom.storage import names
 from airflow.providers.common.io_xcom.ui.patience import patiently
 from airflow.providers.common.io_xcom.values.members import Member, download_name, has_members
 from airflow.providers.common.io_xcom.values.vetting import pinned, vetted_members
@@ -41,7 +40,7 @@ def whole(reference: Reference) -> Download:
 
 
 def single(member: Member) -> Download:
-    return _one(member.reference, member.reference.extension or names.extension_of(member.name))
+    return _one(member.reference, member.extension)
 
 
 def verified_pieces(reference: Reference) -> Iterator[bytes]:

@@ -9,7 +9,9 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-_threads = ThreadPoolExecutor(16, thread_name_prefix="xcom-files")
+THREADS = 16
+
+_threads = ThreadPoolExecutor(THREADS, thread_name_prefix="xcom-files")
 
 
 class SilentStoreError(Exception):

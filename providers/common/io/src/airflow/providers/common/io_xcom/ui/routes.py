@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import json
 from dataclasses import asdict, dataclass
 from functools import partial
@@ -12,10 +13,11 @@ from fastapi import APIRouter, Depends, HTTPException, Query, Response
 
 from airflow.providers.common.io_xcom.compat import api_server
 from airflow.providers.common.io_xcom.compat.api_server import Row
+from airflow.providers.common.io_xcom.errors import XComFileError
 from airflow.providers.common.io_xcom.preview import column_types, preview
 from airflow.providers.common.io_xcom.reference import MAX_ROW_BYTES, Reference, XComId
 from airflow.providers.common.io_xcom.ui import download
-from airflow.providers.common.io_xcom.ui.patience import patiently
+from airflow.providers.common.io_xcom.ui.patience import THREADS, patiently
 from airflow.providers.common.io_xcom.values.members import Member, has_members
 from airflow.providers.common.io_xcom.values.vetting import RefusedError, described, pinned, vetted, vetted_members
 
@@ -80,7 +82,10 @@ def _of_instance(instance: InstanceDep) -> dict[str, Any]:
 @router.get("/members")
 async def _members(reference: ReferenceDep) -> dict[str, Any]:
     members = await patiently(lambda: vetted_members(reference), _STORE_SECONDS)
-    listed = [{"place": member.place, **_facts(member.reference)} for member in members[:_MAX_LISTED_MEMBERS]]
+    listed = [
+        _facts(member.reference) | {"place": member.place, "extension": member.extension}
+        for member in members[:_MAX_LISTED_MEMBERS]
+    ]
     return {"count": len(members), "size": _size(members), "members": listed}
 
 
@@ -127,7 +132,11 @@ async def _of_dag(dag_id: str, rows: Annotated[list[Row], Depends(_recent_rows)]
     entries = [_entry(dag_id, row) for row in rows]
     for row, entry in zip(rows, entries, strict=True):
         if entry.get("has_members") and (reference := vetted(row.value, _xcom(dag_id, row))):
-            entry["size"] = (await _members(reference))["size"]
+            try:
+                entry["size"] = _size(await patiently(partial(vetted_members, reference), _STORE_SECONDS))
+            except (RefusedError, XComFileError):
+                # One damaged value must not hide the others. Reading it gives the reason.
+                entry["size"] = None
     return entries
 
 
@@ -157,13 +166,16 @@ def _pulled_rows(
 @router.get("/rows")
 async def _rows(dag_id: str, rows: Annotated[list[Row], Depends(_pulled_rows)]) -> Response:
     """Give small values as they are stored, and for the others a reference with all its details."""
-    found = []
-    for row in rows:
-        reference = vetted(row.value, _xcom(dag_id, row))
-        if reference and reference.sidecar:
-            reference = await patiently(partial(described, reference), _STORE_SECONDS)
-        held = {"reference": reference.to_row()} if reference else {"row": row.value}
-        found.append({"run_id": row.run_id, "map_index": row.map_index, **held})
+
+    async def held(row: Row) -> dict[str, Any]:
+        which = {"run_id": row.run_id, "map_index": row.map_index}
+        if not (reference := vetted(row.value, _xcom(dag_id, row))):
+            return which | {"row": row.value}
+        return which | {"reference": (await patiently(partial(described, reference), _STORE_SECONDS)).to_row()}
+
+    found: list[dict[str, Any]] = []
+    for start in range(0, len(rows), THREADS):
+        found += await asyncio.gather(*map(held, rows[start : start + THREADS]))
     # FastAPI's own encoder refuses lone surrogates and NaN.
     return Response(json.dumps(found), media_type="application/json")
 

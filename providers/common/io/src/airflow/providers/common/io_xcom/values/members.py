@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from airflow.providers.common.io_xcom.reference import Reference, XComId
-from airflow.providers.common.io_xcom.storage.names import safe
+from airflow.providers.common.io_xcom.storage.names import extension_of, safe
 from airflow.providers.common.io_xcom.values.parts import placed_parts
 from airflow.providers.common.io_xcom.values.source import FileSource
 
@@ -20,6 +20,10 @@ class Member(NamedTuple):
     """Its path below the folder that holds the XCom's files."""
     reference: Reference
 
+    @property
+    def extension(self) -> str:
+        return self.reference.extension or extension_of(self.name)
+
 
 def has_members(reference: Reference) -> bool:
     """Tell from the row alone whether the XCom is anything but one file."""
@@ -28,7 +32,9 @@ def has_members(reference: Reference) -> bool:
 
 def members_of(source: FileSource) -> list[Member]:
     parts = [(place, source.part(replace(part, sidecar=None))) for place, part in placed_parts(source.details())]
-    return [member for place, each in [("", source), *parts] for member in _files(place, each)]
+    members = (member for place, each in [("", source), *parts] for member in _files(place, each))
+    # One file can stand in several places.
+    return list({member.name: member for member in members}.values())
 
 
 def download_name(xcom: XComId, extension: str, place: str = "") -> str:
