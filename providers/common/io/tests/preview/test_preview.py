@@ -182,6 +182,8 @@ def test_a_document_is_a_tree(folder):
         "  ]",
         "}",
     ]
+    assert shown.extent == "Part of one document. The file has more."
+    assert preview(stored({"items": [1]}), 1).extent == "One document."
 
 
 @pytest.mark.parametrize("format", ["json", "parquet"])

@@ -93,8 +93,8 @@ def _preview(file: BinaryIO, asked: Asked, as_document: Callable[[str, bool], st
     if not (isinstance(parsed.value, dict) and shown):
         return found
     tree = list(islice(cells.indented(parsed.pieces(parsed.value, ran_out, asked.limit)), _MAX_TREE_LINES + 1))
-    is_all = is_whole and len(tree) <= _MAX_TREE_LINES
-    extent = "One document." if is_all else "The start of one document. The file has more."
+    is_all = len(tree) <= _MAX_TREE_LINES and not any(line.lstrip().startswith("…") for line in tree)
+    extent = "One document." if is_all else "Part of one document. The file has more."
     return replace(found, tree=tree[:_MAX_TREE_LINES], extent=extent, note=None)
 
 

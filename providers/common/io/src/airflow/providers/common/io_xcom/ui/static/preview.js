@@ -48,7 +48,8 @@ function treeOf(lines) {
       branches.pop().append(element("div", "closer", text));
     } else if (/[[{]$/.test(text)) {
       const branch = element("details", "", element("summary", "", text));
-      branch.open = branches.length < OPEN_DEPTH;
+      // Deeper down, the first item of a list shows what the others are like.
+      branch.open = branches.length < OPEN_DEPTH || text.length > 1 || branches.at(-1).children.length === 1;
       branches.at(-1).append(branch);
       branches.push(branch);
     } else {
