@@ -46,6 +46,7 @@ def test_generated_frame(folder, frame):
 SALES = pd.DataFrame({"day": pd.to_datetime(["2026-01-01", None]), "shop": ["a", "b"], "total": [1.5, np.nan]})
 EVERYDAY = {
     "whole and broken prices": pd.DataFrame({"item": [{"price": 10}, {"price": 10.5}], "pair": [[0, 1.5], []]}),
+    "BYTEA from psycopg2": pd.DataFrame({"a": [memoryview(b"ab").cast("c"), None, memoryview(b"").cast("c")]}),
     "tuples": pd.DataFrame({"at": [(1, 2), (3, 4)]}),
     "lists in structs": through_parquet(pd.DataFrame({"a": [{"tags": ["x"], "n": [1, None]}, None]})),
     "lists of lists": through_parquet(pd.DataFrame({"a": [[[1], [2, 3]], [[], None]]})),

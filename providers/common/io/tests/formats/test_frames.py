@@ -316,7 +316,7 @@ def test_bytes_are_the_file_whatever_the_settings(store, value):
 @pytest.mark.parametrize(
     ("value", "message"),
     [
-        (pd.DataFrame({"bad": [object()]}), "column 'bad'.*object"),
+        (pd.DataFrame({"bad": [object()]}), "column 'bad'.*object.*Convert such cells"),
         (pl.DataFrame({"bad": pl.Series([object()], dtype=pl.Object)}), "column 'bad'"),
         (
             pa.table(
@@ -327,6 +327,8 @@ def test_bytes_are_the_file_whatever_the_settings(store, value):
             ),
             "column 'bad'",
         ),
+        (pl.DataFrame({"bad": [[{}]]}), "column 'bad'.*no fields"),
+        (type("Prices", (pd.DataFrame,), {})(), "Prices. Push pandas.DataFrame"),
         (np.array([object()]), "builtins.object"),
         (np.ma.masked_array([1], [True]), "MaskedArray"),
     ],

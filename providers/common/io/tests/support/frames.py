@@ -282,6 +282,8 @@ def in_full(value):
         return list(map(in_full, value.get_columns()))
     if isinstance(value, pl.Series):
         return value.name, value.dtype, repr(value.to_list())
+    if isinstance(value, memoryview):
+        return value.format, value.tolist()
     if isinstance(value, dict):
         return type(value), [(in_full(key), in_full(item)) for key, item in value.items()]
     return (type(value), list(map(in_full, value))) if isinstance(value, list | tuple) else described(value)

@@ -142,7 +142,12 @@ class Cells:
         if kinds != {dict} or self._family is not dict or self._children or any(values):
             self._family, self._children = "json", {}
         pa, encoding = parquet.pyarrow(), codec.Encoding()
-        lines = b"".join(encoding.lines(values, lambda _: f"a cell of column {self._name!r}"))
+        try:
+            lines = b"".join(encoding.lines(values, lambda _: f"a cell of column {self._name!r}"))
+        except UnstorableValueError as error:
+            # The remedies for a whole value, such as a file of its own, do not suit a cell.
+            cause = str(error).rpartition(". ")[0] or str(error).rstrip(".")
+            raise UnstorableValueError(f"{cause}. Convert such cells to plain values, or drop them.") from None
         self._literals = shapes.merge(self._literals, encoding.shape)
         return pa.json_().wrap_array(pa.array(lines.split(b"\n")[:-1], pa.string())), ["json", encoding.notes]
 
@@ -190,6 +195,13 @@ class Cells:
         else:
             items, plan = self._child("").convert(arrays.lower([flat])[0][0])
         return _list_of(items, values), ["arrays", plan, *step]
+
+    def _memoryviews(self, values: Column, _kinds: set[type]) -> Converted:
+        """Convert what database drivers give for binary columns."""
+        (layout, *others) = set(map(attrgetter("format", "ndim"), values))
+        if others or layout not in (("B", 1), ("c", 1)):
+            raise _Unfit
+        return self._as_type(list(map(bytes, values)), parquet.pyarrow().binary()), ["memoryviews", layout[0]]
 
     def _pendulum_dates(self, values: Column, _kinds: set[type]) -> Converted:
         return self._as_type(values, parquet.pyarrow().date32()), ["pendulum dates"]
@@ -294,6 +306,7 @@ _CONVERTERS: dict[Any, Callable[[Cells, Column, set[type]], Converted]] = {
     "pendulum.Date": Cells._pendulum_dates,
     "pendulum.DateTime": Cells._pendulum_datetimes,
     "pandas.Timestamp": Cells._timestamps,
+    memoryview: Cells._memoryviews,
     dict: Cells._dicts,
     list: Cells._lists,
     Decimal: Cells._decimals,

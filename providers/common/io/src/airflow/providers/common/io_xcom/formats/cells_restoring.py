@@ -168,6 +168,7 @@ _STEPS: dict[str, Callable[..., Column]] = {
     "json": _json,
     "integers": _integers,
     "bytearrays": lambda array: list(map(bytearray, array.to_pylist())),
+    "memoryviews": lambda array, item: [memoryview(cell).cast(item) for cell in array.to_pylist()],
     "decimals": _decimals,
     "datetimes": lambda array, clocks, places: _by_label(array.cast("int64").to_pylist(), clocks, places, _on_clock),
     "pendulum dates": lambda array: _parsed(import_module("pendulum").Date.fromisoformat)(array),

@@ -25,6 +25,8 @@ class _Tally:
         for name, dtype in schema.items():
             if dtype == _polars().Object:
                 raise parquet.refused(name, "it holds Python objects", "Use map_elements with a return_dtype")
+            if "Struct({})" in repr(dtype):
+                raise parquet.refused(name, "it has a struct with no fields", "Push its to_arrow(), or drop the field")
         self._lengths: list[int] = []
         self._columns = [polars_types.columns_of(_polars().DataFrame(schema=schema))]
 
