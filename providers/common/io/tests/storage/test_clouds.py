@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 import time
 from urllib.parse import parse_qs, urlsplit
 
@@ -99,3 +100,10 @@ def test_sparks_url_as_the_setting_is_answered_with_airflows(azure):
     azure.configure(path="abfss://lake@airflow.dfs.core.windows.net/xcom")
     with pytest.raises(SettingError, match="not as a container. Write abfss://conn_id@lake/xcom"):
         push([1])
+
+
+def test_push_to_s3_imports_no_other_clouds_client(s3):
+    script = f"import sys; sys.path[:] = {sys.path}; from support.backend import push; push([1]); print(*sys.modules)"
+    modules = set(subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout.split())
+    assert modules & {"s3fs", "google.auth", "azure.identity"} == {"s3fs"}
+    assert len(s3.files()) == 1

@@ -138,6 +138,14 @@ def test_urls_are_signed_with_version_4_unless_the_connection_says_otherwise(s3,
     assert s3.server.requests == []
 
 
+def test_url_is_signed_for_the_buckets_region_when_the_connection_has_no_endpoint(s3, monkeypatch):
+    s3.server.client.create_bucket(Bucket="far-away", CreateBucketConfiguration={"LocationConstraint": "eu-west-1"})
+    monkeypatch.setenv("AWS_ENDPOINT_URL", s3.server.endpoint)
+    monkeypatch.setenv("AIRFLOW_CONN_AS_ON_AWS", s3.server.connection(endpoint_url=None))
+    location = Location("s3://far-away/key", "as_on_aws")
+    assert "%2Feu-west-1%2Fs3" in store_of(location).sign(location.url, 60)
+
+
 @pytest.mark.parametrize(("host", "sizes"), [("s3.example.org", 2), ("account.r2.cloudflarestorage.com", 1)])
 def test_parts_reach_150_gib_and_on_r2_are_equal(host, sizes):
     upload = S3(SimpleNamespace(endpoint_url=f"https://{host}")).begin("s3://bucket/key")

@@ -19,7 +19,7 @@ TASK_IDS = ("dag_id", "run_id", "task_id")
 LIVE_XCOM = r"xcom(_v[12])?"
 _ARCHIVE_PREFIX = "_airflow_deleted__"
 ARCHIVED_XCOM = rf"{_ARCHIVE_PREFIX}{LIVE_XCOM}__.+"
-# The upgrade to Airflow 3 moved pickled values there. No backend that writes files pickles a path.
+# The upgrade to Airflow 3 moved pickled values there. Nothing reads them again.
 _PICKLED_XCOM = rf"({_ARCHIVE_PREFIX})?_xcom_archive(__.+)?"
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from airflow.providers.common.io_xcom import compat
 from airflow.providers.common.io_xcom.compat.event_loop import off_the_loop
+from airflow.providers.common.io_xcom.compat.filesystems import attached
 from airflow.providers.common.io_xcom.errors import SettingError
 from airflow.providers.common.io_xcom.reference import Reference
 from airflow.providers.common.io_xcom.settings import Location, settings
@@ -82,11 +83,9 @@ def _filesystem(location: Location) -> Any:
         from fsspec.implementations.local import LocalFileSystem
 
         return LocalFileSystem()
-    from airflow.sdk.io import attach
-
     _require_connection(location)
     try:
-        return attach(location.scheme, location.conn_id).fs
+        return attached(location.scheme, location.conn_id)
     except ValueError as error:
         raise SettingError(
             f"Cannot open {location.scheme}:// for XCom files: {error}. Check [common.io] xcom_objectstorage_path"

@@ -60,17 +60,15 @@ class S3(Bucket):
             self.fs.call_s3("abort_multipart_upload", Bucket=bucket, Key=key, UploadId=upload_id)
 
     def sign(self, url: str, seconds: int) -> str:
-        if not self.fs.endpoint_url:
-            # A signature names the bucket's region, which the client learns when AWS redirects a request.
-            bucket, key = self.split(url)
-            self._signer.call_s3("head_object", Bucket=bucket, Key=key)
         return cast("str", self._signer.sign(self.path(url), expiration=seconds))
 
     @cached_property
     def _signer(self) -> Any:
         """Unless told otherwise, botocore signs URLs with version 2, which S3 refuses for KMS objects."""
         config = {"signature_version": "s3v4"} | self.fs.config_kwargs
-        return type(self.fs)(*self.fs.storage_args, **self.fs.storage_options | {"config_kwargs": config})
+        # Such a signature names the bucket's region, which on AWS need not be the connection's.
+        options = {"config_kwargs": config, "cache_regions": not self.fs.endpoint_url}
+        return type(self.fs)(*self.fs.storage_args, **self.fs.storage_options | options)
 
     def _begun(self, bucket: str, upload: dict[str, Any]) -> float:
         if "Initiated" in upload:
