@@ -79,11 +79,11 @@ with DAG("policy"):
 
     @task(post_execute=lambda _, result: result["big"].append("added"))
     def several() -> dict:
-        return {"big": rows(), "small": 1, "stream": (row["n"] for row in rows(3))}
+        return {"big": rows(3000), "middling": list(range(999)), "small": 1, "stream": (row["n"] for row in rows(3))}
 
     @task
     def use_several(big, stream, whole):
-        record("several", [big == whole["big"] == [*rows(), "added"], list(stream), list(whole["stream"])])
+        record("several", [big == whole["big"] == [*rows(3000), "added"], list(stream), list(whole["stream"])])
 
     outputs = several()
     use_several(outputs["big"], outputs["stream"], outputs)

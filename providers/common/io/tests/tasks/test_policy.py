@@ -1,12 +1,14 @@
 """The task policy, on real Dags."""
 
 import json
+import shutil
 import venv
+from pathlib import Path
 
 import pytest
 
 from airflow.providers.common.io_xcom.compat import AIRFLOW_VERSION
-from support.backend import facts, pull
+from support.backend import facts, pull, purge
 
 
 @pytest.fixture(scope="module")
@@ -86,6 +88,18 @@ def test_multiple_outputs_store_each_large_item_once_after_post_execute(home):
     assert home.outcomes["several"] == [True, [0, 1, 2], [0, 1, 2]]
     assert sum(b"SECRET" in file.read_bytes() for file in home.files() if "several" in file.parts) == 1
     assert home.xcom("several", "small") == 1
+    whole = json.loads(Path(facts(home.xcom("several"))["path"].removeprefix("file://")).read_bytes())
+    assert whole["middling"] == pull(home.xcom("several", "middling")) == list(range(999))
+
+
+def test_deleting_one_output_leaves_the_others(home, tmp_path):
+    (folder,) = {file.parent for file in home.files() if "several" in file.parts}
+    shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
+    for deleted, kept in (("big", "return_value"), ("middling", "return_value"), ("return_value", "big")):
+        before = len(pull(home.xcom("several", kept)))
+        purge(home.xcom("several", deleted))
+        assert len(pull(home.xcom("several", kept))) == before
+        shutil.copytree(tmp_path, folder, dirs_exist_ok=True)
 
 
 def test_generators_are_stored_from_inside_the_task(home):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator, Mapping
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
 from contextlib import ExitStack
 from typing import Any
 
@@ -28,7 +28,8 @@ class _Result:
         self._while_executing = ExitStack()
         self._context: Any = None
         self._value: Any = None
-        self._shared: Mapping[str, Any] | None = None
+        self._items: dict[str, Any] = {}
+        self._whole: dict[str, Any] = {}
 
     def execute(self, execute: Callable[..., Any], context: Any, **kwargs: Any) -> Any:
         self._context = context
@@ -95,17 +96,23 @@ class _Result:
         is_whole = xcom.key == _RETURN_KEY and value is self._value
         if self._task.multiple_outputs and type(self._value) is dict:
             if is_whole:
-                value = self._shared or value
+                value = self._whole or value
             elif xcom.key in self._value and value is self._value[xcom.key] and not _is_in_task():
-                # Only now has post_execute had its say about the result.
-                self._shared = self._shared or push.shared_items(xcom._replace(key=_RETURN_KEY), self._value)
-                value = self._shared[xcom.key]
+                value = self._stored_item(xcom)
         row = store(xcom, value)
         if is_whole:
             watching.handle_pushes(None)
             reference = Reference.from_row(row)
             self._log.release(summarise([reference]) if reference else None)
         return row
+
+    def _stored_item(self, xcom: XComId) -> Any:
+        from airflow.providers.common.io_xcom.tasks.policy.outputs import stored_outputs
+
+        # Only at the first push has post_execute had its say about the result.
+        if not self._items:
+            self._items, self._whole = stored_outputs(xcom, self._value)
+        return self._items[xcom.key]
 
 
 def _yields(function: Any) -> bool:
