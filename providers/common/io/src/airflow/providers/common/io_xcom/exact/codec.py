@@ -12,7 +12,7 @@ from airflow.providers.common.io_xcom.exact import lowering, notes, plans, scala
 from airflow.providers.common.io_xcom.exact.collector import collector_paused
 from airflow.providers.common.io_xcom.exact.columns import Column
 from airflow.providers.common.io_xcom.exact.lowering import Limits, Lowering
-from airflow.providers.common.io_xcom.exact.notes import Notes as Notes
+from airflow.providers.common.io_xcom.exact.notes import Notes
 from airflow.providers.common.io_xcom.exact.parts import Attach, Parts
 from airflow.providers.common.io_xcom.exact.plans import Chunk, Plan
 from airflow.providers.common.io_xcom.exact.refusal import Refusal

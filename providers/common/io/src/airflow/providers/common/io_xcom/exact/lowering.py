@@ -16,7 +16,6 @@ from airflow.providers.common.io_xcom.exact import census, columns, library_scal
 from airflow.providers.common.io_xcom.exact.census import MAX_CHILDREN
 from airflow.providers.common.io_xcom.exact.classes import short_name
 from airflow.providers.common.io_xcom.exact.columns import Column
-from airflow.providers.common.io_xcom.exact.parts import Attach as Attach
 from airflow.providers.common.io_xcom.exact.parts import Parts
 from airflow.providers.common.io_xcom.exact.plans import PLAIN, Plan, by_field, chunked, combined, inside, is_plain
 from airflow.providers.common.io_xcom.exact.refusal import Refusal

@@ -161,7 +161,7 @@ def _self_serializing(values: Column, _: Trial) -> Simplified:
 
 def _restore_serialized(scope: Scope, module: str | None, name: str, version: int) -> Rebuild:
     # Airflow tags these at any depth, so one that is not allowed is an error at any depth.
-    cls = scope.find(module, name) or (module and classes.allowed(module, name))
+    cls = scope.find(module, name) or (classes.allowed(module, name) if module else None)
     return collector_resumed()(each(cls and (lambda data: cls.deserialize(data, version))))
 
 
