@@ -3,6 +3,7 @@ from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
@@ -80,6 +81,15 @@ def test_late_cell_changes_the_type_of_its_own_field_alone(folder, duck, arrange
     assert {n: str(t).replace('"', "") for n, t in zip(relation.columns, relation.types, strict=True)} == {
         name: kind.replace('"', "") for name, kind in expected.items()
     }
+
+
+def test_engines_read_distinct_nested_values_exactly(folder, duck):
+    lines = ([{"id": n * 7919, "share": n / 7, "tags": []}, None] if n % 5 else None for n in range(9000))
+    records = [{"id": n, "lines": items, "a": "x", "b": True, "c": None} for n, items in enumerate(lines)]
+    row = push_records(records)
+    path = facts(row)["path"].removeprefix("file://")
+    assert pull(row) == pl.read_parquet(path).to_dicts() == records
+    assert duck.sql(f"FROM '{path}'").fetchall() == [tuple(record.values()) for record in records]
 
 
 def test_dicts_that_map_ids_are_json_and_not_thousands_of_fields(folder, duck):

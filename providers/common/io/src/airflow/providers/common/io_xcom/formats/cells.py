@@ -29,6 +29,7 @@ from airflow.providers.common.io_xcom.formats.cells_restoring import Plan, resto
 Converted = tuple[Any, Plan]
 
 _MAX_DEPTH = 32
+_FEW_FIELDS = 4
 # Nested dicts with more keys than this between them, of which each has few, are mappings and not structs.
 _MAX_SPARSE_FIELDS = 200
 _ODD_ROWS = "Parquet takes rows that are dicts with text keys; use 'jsonl'."
@@ -167,12 +168,11 @@ class Cells:
             if self._name is None:
                 return parquet.pyarrow().array(dicts, self.arrow_type()), ["dicts", {}, layouts, None]
             return self._json(dicts, kinds)
-        converted = {}
-        for name in names:
-            field = (
-                map(itemgetter(name), dicts) if is_regular and name in dicts[0] else map(dict.get, dicts, repeat(name))
-            )
-            converted[name] = self._child(name).convert(list(field))
+        fields = _regular_fields(dicts) if is_regular else {}
+        converted = {
+            name: self._child(name).convert(fields.get(name) or list(map(dict.get, dicts, repeat(name))))
+            for name in names
+        }
         return _struct(converted, [layouts, places])
 
     def _lists(self, lists: Column, _kinds: set[type]) -> Converted:
@@ -322,6 +322,14 @@ def _clock(offset: timedelta | None, label: Any) -> list[Any]:
 
 def _is_sound(text: str) -> bool:
     return text.encode(errors="ignore").decode() == text
+
+
+def _regular_fields(dicts: Column) -> dict[str, Column]:
+    """Return the columns of dicts that have the same keys in the same order. Wide ones are best visited once."""
+    if len(dicts[0]) <= _FEW_FIELDS:
+        return {name: list(map(itemgetter(name), dicts)) for name in dicts[0]}
+    cells = columns.values_of(dicts)
+    return {name: cells[position :: len(dicts[0])] for position, name in enumerate(dicts[0])}
 
 
 def _struct(fields: dict[str, Converted], layouts: list[Any], mask: Any = None) -> Converted:

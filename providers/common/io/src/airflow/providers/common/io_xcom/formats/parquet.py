@@ -156,19 +156,37 @@ def _encodings(table: Any) -> dict[str, Any]:
 
     Ids and times are distinct but close together, and their differences are both smaller and faster.
     """
-    names = table.column_names
-    if len(table) < _FEW_ROWS or len(set(names)) < len(names) or any(kind.num_fields for kind in table.schema.types):
+    if len(table) < _FEW_ROWS:
         return {}
-    rows = min(_SAMPLE_ROWS, len(table) // 4)
+    first = table.slice(0, min(_SAMPLE_ROWS, len(table) // 4))
+    leaves = [
+        leaf for name, column in zip(first.column_names, first.columns, strict=True) for leaf in _leaves(name, column)
+    ]
+    if len(dict(leaves)) < len(leaves):
+        return {}
     types, repeated, by_difference = pyarrow().types, [], {}
-    for field, sample in zip(table.schema, table.slice(0, rows).columns, strict=True):
-        is_counted = types.is_signed_integer(field.type) or types.is_timestamp(field.type)
-        is_simple = is_counted or str(field.type) in ("float", "double", "string", "large_string")
-        if not is_simple or len(sample.unique()) < 0.95 * rows:
-            repeated.append(field.name)
+    for path, sample in leaves:
+        is_counted = types.is_signed_integer(sample.type) or types.is_timestamp(sample.type)
+        is_simple = is_counted or str(sample.type) in ("float", "double", "string", "large_string")
+        if not is_simple or len(sample.unique()) <= 0.95 * len(sample):
+            repeated.append(path)
         elif is_counted:
-            by_difference[field.name] = "DELTA_BINARY_PACKED"
+            by_difference[path] = "DELTA_BINARY_PACKED"
     return {"use_dictionary": repeated, "column_encoding": by_difference or None}
+
+
+def _leaves(path: str, column: Any) -> Iterator[tuple[str, Any]]:
+    """Yield the innermost arrays of structs and lists, under Parquet's names for them."""
+    types = pyarrow().types
+    if types.is_struct(column.type):
+        for field, values in zip(column.type, column.flatten(), strict=True):
+            yield from _leaves(f"{path}.{field.name}", values)
+    elif types.is_list(column.type) or types.is_large_list(column.type):
+        yield from _leaves(
+            f"{path}.list.element", library("pyarrow.compute", "pyarrow").list_flatten(column)[:_SAMPLE_ROWS]
+        )
+    else:
+        yield path, column
 
 
 def _explained(step: Any, table: Any) -> Any:
