@@ -173,10 +173,10 @@ def test_bad_arguments_fail_when_the_dag_is_parsed():
             SqlToXComOperator(task_id="c", sql="SELECT 1", handler=list)
 
 
-def test_example_runs_on_sqlite_and_duckdb(dag_runs, tmp_path, monkeypatch):
+def test_example_runs_on_sqlite_and_duckdb(dag_runs, s3, tmp_path, monkeypatch):
     Database("shop", monkeypatch.setenv, conn_type="sqlite", host=str(tmp_path / "shop.db"))
     warehouse = Database("warehouse", monkeypatch.setenv, conn_type="duckdb", host=str(tmp_path / "warehouse.db"))
-    home = dag_runs.home().run(EXAMPLES / "example_transfers.py")
+    home = dag_runs.home(path=s3.base).run(EXAMPLES / "example_transfers.py")
     assert (home.xcom("report"), home.xcom("load")) == ("c0 spent the most: 25050.00", 2)
     assert warehouse.run("FROM totals") == [("c0", 500, Decimal(25050)), ("c1", 500, Decimal(25000))]
 

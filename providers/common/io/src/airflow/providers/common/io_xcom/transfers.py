@@ -70,7 +70,7 @@ class XComToSqlOperator(BaseSQLOperator):
             _is_replacing(if_exists)
 
     @classmethod
-    def partial(cls, **kwargs: Any) -> Any:  # type: ignore[override]
+    def partial(cls, **kwargs: Any) -> Any:
         """A mapped task is built only when it runs, so Airflow must see the dependency in these arguments."""
         return super().partial(**kwargs | {"source": _output(kwargs.get("source"))})
 
