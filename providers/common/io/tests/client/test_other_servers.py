@@ -12,9 +12,12 @@ from pathlib import Path
 
 import numpy
 import pytest
+import scipy.sparse
 
 from airflow.providers.common.io_xcom import Client, store_file
 from airflow.providers.common.io_xcom.errors import XComFileError
+from airflow.providers.common.io_xcom.formats import recipes
+from airflow.providers.common.io_xcom.preview import preview
 from airflow.providers.common.io_xcom.reference import XComId
 from airflow.providers.common.io_xcom.ui.download import verified_pieces
 from airflow.providers.common.io_xcom.values.vetting import described, vetted
@@ -227,3 +230,11 @@ def test_what_the_routes_send_is_read_back(folder, server, client, tmp_path, thr
     assert [each.tolist() for each in value["twice"]] == [array.tolist()] * 2
     assert value["stream"][0]["inner"].sum() == 2000
     assert [[path.name for path in each.rglob("*.txt")] for each in value["folders"]] == [[], ["nothing.txt"]]
+
+
+def test_a_users_own_format_is_previewed_and_read(folder, server, client):
+    folder.configure(formats=f"{recipes.__name__}.SPARSE_MATRIX")
+    reference = vetted(push(scipy.sparse.eye_array(3, format="csr")), XComId(**IDS))
+    assert preview(reference, 1).rows[0][1].startswith(b"PK".hex(" "))
+    server.holds(b"".join(verified_pieces(reference)), reference=reference.to_row())
+    assert client.value("dag", "task").toarray().tolist() == numpy.eye(3).tolist()

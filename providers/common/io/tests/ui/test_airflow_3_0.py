@@ -5,7 +5,7 @@ import pytest
 from airflow.providers.common.io_xcom import Client
 from airflow.providers.common.io_xcom.compat import API_SERVER_PULLS
 from support.dag_runs import TESTS, Home, xcom_env
-from support.processes import is_listening
+from support.processes import is_listening, wait_for
 from support.stack import PASSWORDS, Stack
 
 pytestmark = pytest.mark.skipif(not API_SERVER_PULLS, reason="Later releases do not call the backend")
@@ -43,7 +43,8 @@ def test_rest_gives_an_xcoms_own_value(server):
 def test_rest_opens_no_other_file(server, key):
     response = deserialized(server, key)
     assert (response.is_success, "confidential" in response.text) == (False, False)
-    assert f"RefusedError: XCom '{key}'" in (server.home / "services/api-server.log").read_text()
+    log = server.home / "services/api-server.log"
+    wait_for(lambda: f"RefusedError: XCom '{key}'" in log.read_text(), "the reason to be logged", 30)
 
 
 def test_the_client_reads(server):

@@ -7,6 +7,7 @@ from airflow.providers.common.io_xcom.compat import AIRFLOW_VERSION
 LOAD_AS_A_TASK_DOES = """
 import sys
 from airflow.providers.common.io_xcom import compat
+from airflow.providers.common.io_xcom.compat import plugins
 from airflow.providers.common.io_xcom.handoff import macros
 compat.plugins_manager()
 before = set(sys.modules)

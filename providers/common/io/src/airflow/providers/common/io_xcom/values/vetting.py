@@ -53,7 +53,7 @@ def vetted(row: Any, xcom: XComId) -> Reference | None:
         raise
     except XComFileError as error:
         raise RefusedError(str(error)) from error
-    except (KeyError, TypeError, ValueError) as error:
+    except (KeyError, TypeError, ValueError, msgspec.ValidationError) as error:
         raise RefusedError(f"{xcom} is not a well-formed reference to a file.") from error
     reference = _well_formed(claimed, str(xcom))
     base = settings().require_base()
