@@ -93,3 +93,12 @@ print(why_inactive())
     assert backend == f"the XCom backend is {STOCK_BACKEND}"
     assert "does not know this Airflow" in internals
     assert "_XComWrapper" in internals
+
+
+def test_users_own_policy_still_wraps_execute():
+    settings.dag_policy(dag := build())
+    dag.get_task("first").execute = theirs = lambda context: ["from their policy"]
+    with local_run() as run:
+        (first := dag.get_task("first").prepare_for_execution()).render_template_fields(run.context)
+        assert first.execute(context=run.context) == ["from their policy"]
+    assert first.execute is theirs
