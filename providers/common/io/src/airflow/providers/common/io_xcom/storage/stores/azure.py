@@ -20,14 +20,6 @@ class Azure(Bucket):
     def begin(self, url: str) -> NewFile:
         return _Upload(self.fs, self.path(url), self._blob(url))
 
-    def read(self, url: str, start: int, end: int) -> bytes:
-        try:
-            return super().read(url, start, end)
-        except Exception as error:
-            if getattr(error, "status_code", None) == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
-                return b""
-            raise
-
     def files(self, url: str) -> Iterator[Entry]:
         container, prefix = self.split_folder(url)
         client = self.fs.service_client.get_container_client(container)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from concurrent.futures import Future
+from http import HTTPStatus
 from typing import Any
 
 from airflow.providers.common.io_xcom.storage.overlap import overlapped
@@ -15,6 +16,16 @@ class Bucket(Store):
     def path(self, url: str) -> str:
         # The libraries' own parsers take some characters of a key as URL syntax.
         return url.partition("://")[2]
+
+    def read(self, url: str, start: int, end: int) -> bytes:
+        try:
+            return super().read(url, start, end)
+        except Exception as error:
+            # The file ends before the range begins. Google's and Azure's clients name the status differently.
+            status = getattr(error, "status_code", getattr(error, "code", None))
+            if status == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
+                return b""
+            raise
 
     def delete_many(self, urls: Sequence[str]) -> None:
         overlapped(self.delete, urls)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import datetime
-from http import HTTPStatus
 from typing import Any, cast
 
 from airflow.providers.common.io_xcom.storage.stores.base import Entry, NewFile
@@ -15,14 +14,6 @@ from airflow.providers.common.io_xcom.storage.stores.bucket import Bucket, Uploa
 class GCS(Bucket):
     def begin(self, url: str) -> NewFile:
         return _Upload(self.fs, self.path(url))
-
-    def read(self, url: str, start: int, end: int) -> bytes:
-        try:
-            return super().read(url, start, end)
-        except Exception as error:
-            if getattr(error, "code", None) == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
-                return b""
-            raise
 
     def files(self, url: str) -> Iterator[Entry]:
         bucket, prefix = self.split_folder(url)
