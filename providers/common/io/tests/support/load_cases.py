@@ -13,7 +13,18 @@ from airflow.providers.common.io_xcom.tables.databases.loading import LoadError
 from support.backend import facts, push
 from support.tables import pushed_as
 
-TEXTS = [None, "", "\\N", "NULL", "\\.", "\n\\.\n", 'a,"b"\r\n\tc\\', "'); DROP TABLE people; --", "%s ? é 🙂", "\ufeff"]
+TEXTS = [
+    None,
+    "",
+    "\\N",
+    "NULL",
+    "\\.",
+    "\n\\.\n",
+    'a,"b"\r\n\tc\\',
+    "'); DROP TABLE people; --",
+    "%s ? é 🙂",
+    "\ufeff",
+]
 
 
 class LoadCases:

@@ -6,10 +6,9 @@ from airflow.providers.common.io_xcom.compat import AIRFLOW_VERSION
 
 LOAD_AS_A_TASK_DOES = """
 import sys
-from airflow.providers.common.io_xcom import compat
 from airflow.providers.common.io_xcom.compat import plugins
 from airflow.providers.common.io_xcom.handoff import macros
-compat.plugins_manager()
+plugins.plugin_base()
 before = set(sys.modules)
 from airflow.providers.common.io_xcom.plugin import XComFilesPlugin
 XComFilesPlugin().on_load()

@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from airflow.providers.common.io_xcom.client import Client
-    from airflow.providers.common.io_xcom.handoff.table_arg import as_table
-    from airflow.providers.common.io_xcom.tables.databases.fetching import fetch_table
-
     from airflow.providers.common.io_xcom.formats.custom import Format
     from airflow.providers.common.io_xcom.handoff.path_arg import as_path
+    from airflow.providers.common.io_xcom.handoff.table_arg import as_table
+    from airflow.providers.common.io_xcom.tables.databases.fetching import fetch_table
     from airflow.providers.common.io_xcom.tasks.resume import resumable
     from airflow.providers.common.io_xcom.tasks.storing import store_as, store_file
 

@@ -41,20 +41,6 @@ def serde() -> Any:
     return _module((3, 2), "airflow.sdk.serde", "airflow.serialization.serde")
 
 
-def plugins_manager() -> Any:
-    return _module((3, 2), "airflow.sdk.plugins_manager", "airflow.plugins_manager")
-
-
-def plugin_entry_points() -> list[Any]:
-    """Use Airflow's cached scan: a second one would slow every task's start."""
-    loading = _module((3, 2), "airflow.sdk._shared.module_loading", "airflow.utils.entry_points")
-    return [entry_point for entry_point, _ in loading.entry_points_with_dist("airflow.plugins")]
-
-
-def mask_secret(secret: str) -> None:
-    _module((3, 1), "airflow.sdk.log", "airflow.sdk.execution_time.secrets_masker").mask_secret(secret)
-
-
 def get_connection(conn_id: str) -> Any:
     return _module((3, 1), "airflow.sdk.bases.hook", "airflow.hooks.base").BaseHook.get_connection(conn_id)
 
