@@ -4,6 +4,7 @@ import gzip
 import json
 import random
 import uuid
+from collections import namedtuple
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
@@ -11,6 +12,7 @@ from pathlib import Path
 from benchmarks import unseen
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
+Visit = namedtuple("Visit", "id page seconds")
 
 
 def nested_records(count):
@@ -91,6 +93,26 @@ def object_frame(count):
     return pandas.DataFrame([{"day": row["at"].date(), "total": row["total"]} for row in typed_records(count)])
 
 
+def mixed_frame(count):
+    """What ``DataFrame(records)`` makes of an API's JSON: no Parquet type holds these cells as they are."""
+    import pandas
+
+    draw = random.Random(9)
+    prices = (draw.choice([n % 50, round(draw.random() * 50, 2)]) for n in range(count))
+    return pandas.DataFrame({"id": n, "item": {"price": price, "at": [0, 1.5]}} for n, price in enumerate(prices))
+
+
+def array_frame(count):
+    import pandas
+
+    return pandas.DataFrame({"id": range(count), "vector": list(_array(count * 64).reshape(count, 64))})
+
+
+def small_frames(count):
+    whole = pandas_frame(count * 20).drop(columns="country")
+    return [whole.iloc[start : start + 20].reset_index(drop=True) for start in range(0, len(whole), 20)]
+
+
 def pandas_frame(count):
     import numpy
     import pandas
@@ -144,6 +166,10 @@ BUILDERS = {
     "columns of short values": lambda count: {"id": list(range(count)), "code": [f"x{n}" for n in range(count)]},
     "frame of dates and decimals": object_frame,
     "pandas frame": pandas_frame,
+    "frame of mixed cells": mixed_frame,
+    "frame of array cells": array_frame,
+    "list of small frames": small_frames,
+    "named tuples": lambda count: [Visit(n, f"page {n % 99}", n / 8) for n in range(count)],
     "Polars frame": _polars_frame,
     "Arrow table": _arrow_table,
     "NumPy array": _array,

@@ -16,6 +16,7 @@ SIZES = {
     "API descriptions": 20_000,
     "events in an envelope": 200_000,
     "tuples from a query": 100_000,
+    "named tuples": 200_000,
     "records by id": 100_000,
     "list of ids": 2_000_000,
     "list of floats": 2_000_000,
