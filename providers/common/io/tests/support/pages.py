@@ -90,7 +90,8 @@ def _in_nanoseconds(rows):
 
 def _arrow(rows):
     table = pyarrow.Table.from_pylist(rows)
-    # Among times Arrow takes an integer for one, which may be too far off for Python.
+    # Among times Arrow takes an integer for one, which may be out of range.
+    table.validate(full=True)
     table.to_pylist()
     return table
 

@@ -69,6 +69,13 @@ def test_struct_with_nulls_and_a_union_is_described(folder, duck):
     assert dicts(duck, f"FROM {table(value, columns=['n'])}") == [{"n": 1}] * 2
 
 
+@pytest.mark.parametrize("arrange", [list, parquet, pyarrow.Table.from_pylist, polars.DataFrame])
+def test_filters_find_a_nan(folder, duck, arrange):
+    expression = table(arrange([{"a": 0.5}, {"a": float("nan")}]))
+    for condition in ("isnan(a)", "a <> 0.5", "a > 1"):
+        assert duck.sql(f"SELECT count(*) FROM {expression} WHERE {condition}").fetchall() == [(1,)]
+
+
 def test_named_index_is_a_column_and_an_unnamed_one_is_not(folder, duck):
     frame = pandas.DataFrame({"n": [1, 2, 3], "id": [10, 11, 12]})
     expression = table(frame.set_index("id"), frame[frame.n != 2].iloc[::-1], frame.iloc[[0, 2, 1]].set_index("id")[:1])

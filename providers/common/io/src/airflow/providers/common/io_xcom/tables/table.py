@@ -116,6 +116,8 @@ class _Table:
                 name: column.from_parquet(identifier(name), held.get(name, shapes.NULL))
                 for name, column in self._columns.items()
             }
+            # Parquet's statistics leave NaN out, and DuckDB would answer from them.
+            options += ", can_have_nan = true" * (shapes.DOUBLE in shapes.scalars_in(held))
             source = f"read_parquet({_files(references)}{options}{', union_by_name = true' * (len(group) > 1)})"
         else:
             cells, source = self._json_cells(), self._read_json(references, group[0].layout, options)
