@@ -1,6 +1,5 @@
 """What format version 1 stored, under the oldest and the newest Airflow, opens in this release."""
 
-import json
 from pathlib import Path
 
 import numpy
@@ -8,17 +7,14 @@ import pandas
 import pytest
 
 from format_1 import values
-from support.backend import OnS3, pull
+from support.backend import pull, restored
 from support.values import assert_identical
 
 
 @pytest.fixture(params=["airflow-3.0", "airflow-3.4"])
 def rows(request, s3_server, monkeypatch):
-    folder = Path(__file__).parent / request.param
-    with OnS3(s3_server, monkeypatch, values.BUCKET) as store:
-        for file in folder.glob("*.xf-*"):
-            store.write(f"s3://{values.BUCKET}/xcom/dag/run/task/{file.name}", file.read_bytes())
-        yield json.loads((folder / "rows.json").read_text())
+    with restored(Path(__file__).parent / request.param, values.BUCKET, s3_server, monkeypatch) as (_, rows):
+        yield rows
 
 
 def test_json_values_and_records_open(rows):

@@ -112,3 +112,13 @@ class OnS3(_Configured):
 
     def _where(self, url):
         return {"Bucket": self.bucket, "Key": url.split("/", 3)[3]}
+
+
+@contextmanager
+def restored(folder, bucket, server, monkeypatch):
+    """Put a folder of stored files back in their bucket, and give the store and their rows."""
+    with OnS3(server, monkeypatch, bucket) as store:
+        for file in folder.rglob("*"):
+            if file.is_file() and file.name != "rows.json":
+                store.write(f"s3://{bucket}/xcom/dag/run/task/{file.relative_to(folder)}", file.read_bytes())
+        yield store, json.loads((folder / "rows.json").read_text())
