@@ -51,7 +51,7 @@ PANDAS_EDITS = [
     lambda frame: frame.iloc[::-1, ::-1],
     lambda frame: frame.iloc[1:],
     lambda frame: frame.reset_index(),
-    lambda frame: frame.set_index(frame.columns[0], append=True),
+    lambda frame: frame.set_axis(list("abc"[: frame.shape[1]]), axis=1).set_index("a", append=True),
     lambda frame: frame.astype(object),
     lambda frame: frame.replace({np.nan: None}),
     lambda frame: frame.T,
@@ -81,7 +81,7 @@ ARROW_EDITS = [
     lambda table: table.rename_columns(["x"] * table.num_columns),
     lambda table: pa.concat_tables([table, table]),
     lambda table: table.column(0),
-    lambda table: table.column(0).combine_chunks(),
+    lambda table: table.column(0).combine_chunks() if len(table) else table,
     lambda table: table.combine_chunks().to_batches()[0],
 ]
 

@@ -227,6 +227,13 @@ def test_arrow_table_and_reader_come_back_equal(store, table):
         assert found.equals(table)
 
 
+@pytest.mark.parametrize("rows", [1, 3000])
+@pytest.mark.parametrize("size", [-1, 2])
+def test_lists_with_no_items_of_an_extension_type_come_back(folder, size, rows):
+    ids = pa.nulls(rows, pa.list_(pa.large_list(pa.uuid()), size))
+    assert_same(pull(push(ids)), ids)
+
+
 def gross_and_net():
     return pa.table({"gross": [119], "net": [100], "country": pa.array(["DE"]).dictionary_encode()})
 

@@ -84,7 +84,6 @@ def _repeats_a_column(frame: Any, position: int) -> bool:
 def _metadata_for_pandas(frame: Any, series: list[Any], names: list[str], arrays: list[Any]) -> dict[bytes, bytes]:
     """Describe the index and the dtypes as other readers expect, unless Arrow has no way to."""
     index, labels, level_names = frame.index, names[: len(series)], names[len(series) :]
-    levels = [index.get_level_values(position) for position in range(index.nlevels)]
     places: list[Any] = [*level_names] or [
         {"kind": "range", "name": None, "start": index.start, "stop": index.stop, "step": index.step}
     ]
@@ -93,7 +92,7 @@ def _metadata_for_pandas(frame: Any, series: list[Any], names: list[str], arrays
             series,
             _pandas().DataFrame(columns=frame.columns) if frame.attrs else frame,
             labels,
-            levels,
+            [index.get_level_values(position) for position in range(index.nlevels)],
             places,
             None,
             [array.type for array in arrays],

@@ -182,9 +182,7 @@ def _leaves(path: str, column: Any) -> Iterator[tuple[str, Any]]:
         for field, values in zip(column.type, column.flatten(), strict=True):
             yield from _leaves(f"{path}.{field.name}", values)
     elif types.is_list(column.type) or types.is_large_list(column.type):
-        yield from _leaves(
-            f"{path}.list.element", library("pyarrow.compute", "pyarrow").list_flatten(column)[:_SAMPLE_ROWS]
-        )
+        yield from _leaves(f"{path}.list.element", parquet_types.items_of(in_one_piece(column))[:_SAMPLE_ROWS])
     else:
         yield path, column
 

@@ -50,7 +50,7 @@ def to_stored(array: Any) -> Any:
         # Older releases of Arrow write these but cannot read them if one is null.
         lengths = array.value_lengths().fill_null(0)
         offsets = pa.concat_arrays([pa.array([0], pa.int64()), _compute().cumulative_sum(lengths.cast(pa.int64()))])
-        return pa.LargeListArray.from_arrays(offsets, to_stored(array.flatten()), mask=array.is_null())
+        return pa.LargeListArray.from_arrays(offsets, to_stored(items_of(array)), mask=array.is_null())
     children = _children(array)
     stored = list(map(to_stored, children))
     return array if all(new is old for new, old in zip(stored, children, strict=True)) else _holding(array, stored)
@@ -78,11 +78,16 @@ def from_stored(array: Any, template: Any) -> Any:
     if pa.types.is_struct(kind) and not kind.num_fields:
         return pa.array([cell and {} for cell in array.to_pylist()], kind)
     if pa.types.is_fixed_size_list(kind) and array.type.id != kind.id:
-        present = pa.FixedSizeListArray.from_arrays(from_stored(array.flatten(), template.values), type=kind)
+        present = pa.FixedSizeListArray.from_arrays(from_stored(items_of(array), template.values), type=kind)
         return spread(present, array.is_valid()) if array.null_count else present
     if kind.num_fields and array.type.id == kind.id:
         return _holding(array, list(map(from_stored, _children(array), _children(template))), kind)
     return array.cast(kind)
+
+
+def items_of(lists: Any) -> Any:
+    """``flatten`` fails where it has to make an empty array that holds an extension type."""
+    return lists.flatten() if _compute().sum(lists.value_lengths()).as_py() else lists.values[:0]
 
 
 def spread(present: Any, is_present: Any) -> Any:
