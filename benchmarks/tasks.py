@@ -18,7 +18,6 @@ from support.stack_dags import collect
 _DAG_FILES = {
     "whole": ("whole_tasks", "reduce", "small_tasks"),
     "interfaces": ("interfaces",),
-    "fan-in": ("interfaces",),
     "resume": ("extract",),
 }
 # Parses the same file with and without the policy, in turn.
@@ -140,21 +139,6 @@ def interfaces(places, options):
     table("Each format through real tasks, on S3", header, map(row, counts))
 
 
-def _milliseconds(ours, stock, name):
-    beside = f" ({ratio(stock[name], ours[name])})" if name in stock else ""
-    return figure(ours[name] * 1000) + beside if name in ours else ""
-
-
-def fan_in(places, options):
-    count, times = max(2, 60 // options.shrink), {}
-    for who in ("ours", "stock"):
-        with _stack(places, "fan-in", "slow S3", who) as stack:
-            stack.run("fan_in", conf={"count": count}, timeout=900)
-            times[who] = Outcomes(stack.home / "outcomes")["timings"]
-    cells = [_milliseconds(times["ours"], times["stock"], name) for name in times["ours"]]
-    table("A wide fan-in, wall ms", ["Indexes", *times["ours"]], [[count, *cells]])
-
-
 def resuming(places, options):
     def run(stack, pages, seconds):
         pages = max(2, pages // options.shrink)
@@ -163,6 +147,6 @@ def resuming(places, options):
         return [pages, seconds * 1000, plain, resumed, f"{resumed / plain:.2f}x" if seconds else "", *rest]
 
     with _stack(places, "resume", "S3") as stack:
-        rows = [run(stack, *case) for case in ((100, 0.1), (100, 0), (1000, 0), (10_000, 0))]
+        rows = [run(stack, *case) for case in ((100, 0.1), (1000, 0))]
     header = ["Pages", "Fetch ms", "Generator s", "resumable s", "Time taken", "Generator MB", "resumable MB"]
     table("Extracts of 100 records a page, on S3", [*header, "Checkpoint bytes"], rows)

@@ -1,4 +1,4 @@
-"""Each format through real tasks, and a wide fan-in. A run's configuration gives the sizes."""
+"""Each format through real tasks. A run's configuration gives the sizes."""
 
 import time
 from functools import partial
@@ -6,12 +6,9 @@ from functools import partial
 from airflow.sdk import DAG, task
 from airflow.sdk.exceptions import AirflowSkipException
 from airflow.sdk.execution_time.xcom import XCom
-from benchmarks import data
 from benchmarks.formats import FORMATS
 
 from support.outcomes import record
-
-IS_OURS = hasattr(XCom, "get_path")
 
 
 def least_seconds(action):
@@ -54,22 +51,3 @@ with DAG("interfaces", max_active_tasks=1):
     for name in FORMATS:
         value = first >> produce.override(task_id=f"produce_{name}")(name)
         consume.override(task_id=f"consume_{name}")(name, value) >> last
-
-with DAG("fan_in"):
-
-    @task
-    def numbers(dag_run=None):
-        return list(range(dag_run.conf["count"]))
-
-    @task
-    def shard(n):
-        return list(data.nested_records(100))
-
-    @task
-    def gather(ti=None, macros=None):
-        actions = {"xcom_pull": ti.xcom_pull}
-        for name in ("xcom_paths", "xcom_table") if IS_OURS else ():
-            actions[name] = partial(getattr(macros.common_io, name), ti)
-        record("timings", {name: least_seconds(partial(action, "shard")) for name, action in actions.items()})
-
-    shard.expand(n=numbers()) >> gather()

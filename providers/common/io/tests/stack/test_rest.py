@@ -19,7 +19,7 @@ def read(stack, run, key, **params):
 
 
 def test_ordinary_value_reads_as_itself(stack, run):
-    assert read(stack, run, "ordinary", stringify=False) == {"n": 1}
+    assert read(stack, run, "ordinary", stringify=False) == {"status": "done", "score": 0.9452706955539223, "n": 1}
 
 
 @pytest.mark.parametrize("stringify", [False, True])

@@ -9,14 +9,14 @@ from typing import NamedTuple
 from airflow.providers.common.io_xcom.cli import database, listing
 from airflow.providers.common.io_xcom.cli.failures import CommandError
 from airflow.providers.common.io_xcom.errors import SettingError, XComFileError
-from airflow.providers.common.io_xcom.reference import XComId
+from airflow.providers.common.io_xcom.reference import OUR_BACKEND, XComId
 from airflow.providers.common.io_xcom.settings import settings
 from airflow.providers.common.io_xcom.storage import files
 from airflow.providers.common.io_xcom.storage.connections import store_of
 from airflow.providers.common.io_xcom.storage.names import FileName
 from airflow.providers.common.io_xcom.storage.stores.folder import LocalFolder
 from airflow.providers.common.io_xcom.tasks.policy import why_inactive
-from airflow.providers.common.io_xcom.values.running import OUR_BACKEND, configured_backends
+from airflow.providers.common.io_xcom.values.running import configured_backends
 
 OK, WARNING, FAILED, SKIPPED = "ok", "warning", "failed", "skipped"
 _OWNER = "A test file"

@@ -16,7 +16,7 @@ from airflow.providers.common.io_xcom.formats import (
     polars_frame,
     raw,
 )
-from airflow.providers.common.io_xcom.formats.base import Format
+from airflow.providers.common.io_xcom.formats.base import Codec
 
 # The first that accepts a value writes it. A value that none accepts is JSON.
 FORMATS = (
@@ -39,14 +39,14 @@ _BY_NAME = {entry.name: entry for entry in FORMATS}
 _JSON_TYPES = {dict, list, str, int, float, bool, tuple, type(None)}
 
 
-def pick(value: Any) -> Format | None:
+def pick(value: Any) -> Codec | None:
     """Return the format of a value that always goes to a file, or None for a JSON value."""
     if type(value) in _JSON_TYPES:
         return None
     return next((entry for entry in (*custom.configured(), *FORMATS) if entry.accepts(value)), None)
 
 
-def named(name: str) -> Format:
+def named(name: str) -> Codec:
     if name.startswith(custom.PREFIX):
         return custom.named(name)
     if name not in _BY_NAME:

@@ -7,13 +7,13 @@ from typing import Any, BinaryIO
 
 from airflow.providers.common.io_xcom.exact.parts import Attach
 from airflow.providers.common.io_xcom.formats import duckdb_relation, parquet
-from airflow.providers.common.io_xcom.formats.base import Format, Source, Written, instance_of
+from airflow.providers.common.io_xcom.formats.base import Codec, Source, Written, instance_of
 
 _is_reader = instance_of("pyarrow", "RecordBatchReader")
 _is_relation = instance_of("duckdb", "DuckDBPyRelation")
 
 
-def _whole(name: str, class_name: str, from_table: Callable[[Any], Any]) -> Format:
+def _whole(name: str, class_name: str, from_table: Callable[[Any], Any]) -> Codec:
     def write(value: Any, file: BinaryIO, _attach: Attach) -> Written:
         table = value if hasattr(value, "schema") else parquet.pyarrow().table({parquet.UNNAMED: value})
         return parquet.write(table.schema, [table], file)

@@ -1,4 +1,4 @@
-"""What a format is: a way to write a value to a stream, and to read it back from a source."""
+"""A format's codec: a way to write a value to a stream, and to read it back from a source."""
 
 from __future__ import annotations
 
@@ -52,7 +52,7 @@ class Source(Protocol):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Format:
+class Codec:
     name: str
     """Recorded in references as ``reader``, so it can never change."""
     file_format: str

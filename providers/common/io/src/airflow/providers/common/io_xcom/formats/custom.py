@@ -31,11 +31,11 @@ class Format:
     """Returns the value from a stream that can seek, is verified, and closes afterwards."""
 
 
-def configured() -> tuple[base.Format, ...]:
+def configured() -> tuple[base.Codec, ...]:
     return _loaded(settings().formats)
 
 
-def named(name: str) -> base.Format:
+def named(name: str) -> base.Codec:
     for entry in configured():
         if entry.name == name:
             return entry
@@ -46,8 +46,8 @@ def named(name: str) -> base.Format:
 
 
 @cache
-def _loaded(paths: tuple[str, ...]) -> tuple[base.Format, ...]:
-    by_name: dict[str, base.Format] = {}
+def _loaded(paths: tuple[str, ...]) -> tuple[base.Codec, ...]:
+    by_name: dict[str, base.Codec] = {}
     for path in dict.fromkeys(paths):
         entry = _entry(path, _imported(path))
         if by_name.setdefault(entry.name, entry) is not entry:
@@ -67,7 +67,7 @@ def _imported(path: str) -> Format:
     return found
 
 
-def _entry(path: str, own: Format) -> base.Format:
+def _entry(path: str, own: Format) -> base.Codec:
     extension = "." + own.extension.strip().lower().removeprefix(".")
     if not re.fullmatch(r"(\.[a-z0-9_-]{1,32}){1,2}", extension):
         raise SettingError(f"{path} has the extension {own.extension!r}. Use letters and digits, as in '.npz'.")
@@ -85,7 +85,7 @@ def _entry(path: str, own: Format) -> base.Format:
         with source.open() as file:
             return own.read(file)
 
-    return base.Format(
+    return base.Codec(
         name=PREFIX + extension,
         file_format="custom",
         extension=extension,

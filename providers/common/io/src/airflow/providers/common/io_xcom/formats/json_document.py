@@ -13,7 +13,7 @@ from airflow.providers.common.io_xcom.exact import codec
 from airflow.providers.common.io_xcom.exact.codec import Encoding
 from airflow.providers.common.io_xcom.exact.collector import collector_paused
 from airflow.providers.common.io_xcom.exact.parts import Attach
-from airflow.providers.common.io_xcom.formats.base import Format, Source, Written
+from airflow.providers.common.io_xcom.formats.base import Codec, Source, Written
 
 
 def write_pieces(pieces: Iterable[bytes], encoding: Encoding, file: BinaryIO) -> Written:
@@ -48,8 +48,8 @@ def _read_stock(source: Source) -> Any:
             return json.loads(data)
 
 
-def _format(name: str, write: Any, read: Any, **rest: Any) -> Format:
-    return Format(name=name, file_format="json", extension=".json", write=write, read=read, compressible=True, **rest)
+def _format(name: str, write: Any, read: Any, **rest: Any) -> Codec:
+    return Codec(name=name, file_format="json", extension=".json", write=write, read=read, compressible=True, **rest)
 
 
 VALUE = _format("json", _write_value, _read)

@@ -11,7 +11,7 @@ from airflow.providers.common.io_xcom.exact import codec
 from airflow.providers.common.io_xcom.exact.collector import collector_paused
 from airflow.providers.common.io_xcom.exact.columns import items_of
 from airflow.providers.common.io_xcom.exact.parts import Attach
-from airflow.providers.common.io_xcom.formats.base import Format, Source, Written
+from airflow.providers.common.io_xcom.formats.base import Codec, Source, Written
 from airflow.providers.common.io_xcom.formats.json_document import write_pieces
 from airflow.providers.common.io_xcom.formats.record_stream import RecordStream
 
@@ -45,8 +45,8 @@ def _read_list(source: Source) -> list[Any]:
         return items_of(_batches(source))
 
 
-def _format(name: str, **rest: Any) -> Format:
-    return Format(name=name, file_format="jsonl", extension=".jsonl", write=_write, compressible=True, **rest)
+def _format(name: str, **rest: Any) -> Codec:
+    return Codec(name=name, file_format="jsonl", extension=".jsonl", write=_write, compressible=True, **rest)
 
 
 STREAM = _format("jsonl stream", read=_read_stream, accepts=is_stream, consumes=is_iterator)

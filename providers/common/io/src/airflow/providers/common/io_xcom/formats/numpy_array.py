@@ -8,7 +8,7 @@ from typing import Any, BinaryIO, cast
 from airflow.providers.common.io_xcom.errors import UnstorableValueError, XComFileError
 from airflow.providers.common.io_xcom.exact.parts import Attach
 from airflow.providers.common.io_xcom.formats import json_document
-from airflow.providers.common.io_xcom.formats.base import Format, Source, Written, instance_of, library
+from airflow.providers.common.io_xcom.formats.base import Codec, Source, Written, instance_of, library
 
 _is_array = instance_of("numpy", "ndarray")
 
@@ -77,7 +77,7 @@ def _read(source: Source) -> Any:
     return numpy.ndarray(shape, dtype, content, header.position, order="F" if is_fortran else "C")
 
 
-ARRAY = Format(
+ARRAY = Codec(
     name="numpy",
     file_format="npy",
     extension=".npy",
@@ -85,7 +85,7 @@ ARRAY = Format(
     read=_read,
     accepts=_is_array,
 )
-OBJECTS = Format(
+OBJECTS = Codec(
     name="numpy objects",
     file_format="json",
     extension=".json",

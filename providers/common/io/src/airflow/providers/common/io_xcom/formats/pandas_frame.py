@@ -19,7 +19,7 @@ from airflow.providers.common.io_xcom.errors import UnstorableValueError
 from airflow.providers.common.io_xcom.exact import census, codec, notes
 from airflow.providers.common.io_xcom.exact.parts import Attach
 from airflow.providers.common.io_xcom.formats import pandas_axes, pandas_columns, parquet
-from airflow.providers.common.io_xcom.formats.base import Format, Source, Written, instance_of, library
+from airflow.providers.common.io_xcom.formats.base import Codec, Source, Written, instance_of, library
 
 
 def _pandas() -> Any:
@@ -142,7 +142,7 @@ def _series_of(frame: Any) -> Any:
 
 def _as_frame(
     name: str, module: str, class_name: str, to_frame: Callable[[Any], Any], from_frame: Callable[[Any], Any]
-) -> Format:
+) -> Codec:
     def write(value: Any, file: BinaryIO, _attach: Attach) -> Written:
         if class_name in ("DataFrame", "Series") and type(value) is not getattr(_pandas(), class_name):
             raise UnstorableValueError(f"value is a {type(value).__name__}. Push pandas.{class_name}(...) of it.")

@@ -12,7 +12,7 @@ from typing import Any, BinaryIO
 from airflow.providers.common.io_xcom.errors import UnstorableValueError
 from airflow.providers.common.io_xcom.exact import shapes
 from airflow.providers.common.io_xcom.formats import arrow_types, parquet_types
-from airflow.providers.common.io_xcom.formats.base import Format, Source, Written, library
+from airflow.providers.common.io_xcom.formats.base import Codec, Source, Written, library
 
 _ROW_GROUP_BYTES = 16 * 2**20
 _BATCH_BYTES = 2**20
@@ -31,8 +31,8 @@ UNNAMED = "0"
 NO_COLUMNS = "value has rows but no columns, which Parquet cannot hold. Add a column."
 
 
-def parquet_format(name: str, **rest: Any) -> Format:
-    return Format(name=name, file_format="parquet", extension=".parquet", **rest)
+def parquet_format(name: str, **rest: Any) -> Codec:
+    return Codec(name=name, file_format="parquet", extension=".parquet", **rest)
 
 
 def pyarrow() -> Any:

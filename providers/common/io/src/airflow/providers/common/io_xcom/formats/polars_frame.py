@@ -10,7 +10,7 @@ from airflow.providers.common.io_xcom.errors import UnstorableValueError
 from airflow.providers.common.io_xcom.exact import shapes
 from airflow.providers.common.io_xcom.exact.parts import Attach
 from airflow.providers.common.io_xcom.formats import parquet, polars_types
-from airflow.providers.common.io_xcom.formats.base import Format, Source, Written, instance_of, library
+from airflow.providers.common.io_xcom.formats.base import Codec, Source, Written, instance_of, library
 
 
 def _polars() -> Any:
@@ -57,7 +57,7 @@ def _read_frame(source: Source) -> Any:
     return _polars().read_parquet(io.BytesIO(source.read()))
 
 
-def _series_format(name: str, *, is_named: bool) -> Format:
+def _series_format(name: str, *, is_named: bool) -> Codec:
     """A column needs a name, so a Series without one is stored under a stand-in."""
 
     def write(series: Any, file: BinaryIO, attach: Attach) -> Written:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import BinaryIO
 
 from airflow.providers.common.io_xcom.exact.parts import Attach
-from airflow.providers.common.io_xcom.formats.base import Format, Written
+from airflow.providers.common.io_xcom.formats.base import Codec, Written
 
 COPY_BYTES = 2**20
 
@@ -22,7 +22,7 @@ def _write_file(opened: BinaryIO, file: BinaryIO, _attach: Attach) -> Written:
     return Written()
 
 
-BYTES = Format(
+BYTES = Codec(
     name="bytes",
     file_format="bytes",
     extension=".bin",
@@ -30,5 +30,5 @@ BYTES = Format(
     read=lambda source: source.read(),
     accepts=lambda value: type(value) is bytes,
 )
-FILE = Format(name="file", file_format="file", extension="", write=_write_file, read=lambda source: source.path())
+FILE = Codec(name="file", file_format="file", extension="", write=_write_file, read=lambda source: source.path())
 FOLDER = replace(FILE, name="folder", file_format="folder")

@@ -12,11 +12,11 @@ from urllib.parse import urlsplit
 from airflow.providers.common.io_xcom import compat, inline
 from airflow.providers.common.io_xcom.handoff.lookup import Found, Lookup
 from airflow.providers.common.io_xcom.handoff.masking import mask
-from airflow.providers.common.io_xcom.reference import Reference, XComId
+from airflow.providers.common.io_xcom.reference import OUR_BACKEND, Reference, XComId
 from airflow.providers.common.io_xcom.settings import settings
 from airflow.providers.common.io_xcom.storage.connections import engine_url, locate, store_of
 from airflow.providers.common.io_xcom.values.rows import reference_in
-from airflow.providers.common.io_xcom.values.running import OUR_BACKEND, STOCK_BACKEND, configured_backends, own_xcom
+from airflow.providers.common.io_xcom.values.running import STOCK_BACKEND, configured_backends, own_xcom
 
 if TYPE_CHECKING:
     from airflow.providers.common.io_xcom.tables.pieces import Copy

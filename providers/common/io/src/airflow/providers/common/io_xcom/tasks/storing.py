@@ -9,7 +9,7 @@ from typing import Any
 from airflow.providers.common.io_xcom import formats
 from airflow.providers.common.io_xcom.errors import UnstorableValueError
 from airflow.providers.common.io_xcom.formats import json_document, json_lines, parquet_records, raw
-from airflow.providers.common.io_xcom.formats.base import Format
+from airflow.providers.common.io_xcom.formats.base import Codec
 from airflow.providers.common.io_xcom.settings import Location
 from airflow.providers.common.io_xcom.storage import names
 from airflow.providers.common.io_xcom.storage.connections import resolve
@@ -70,7 +70,7 @@ def format_name(text: str) -> str:
     return name
 
 
-def _format_for(value: Any, name: str) -> Format:
+def _format_for(value: Any, name: str) -> Codec:
     natural = formats.pick(value)
     for_list, for_stream = _FOR_RECORDS[name]
     if natural is json_lines.STREAM:

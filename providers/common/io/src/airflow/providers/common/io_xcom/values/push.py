@@ -47,7 +47,7 @@ def shared_items(xcom: XComId, items: Mapping[Any, Any]) -> Mapping[Any, Any]:
 
 def _stored(xcom: XComId, value: Any, *, fit: bool = True) -> Small | Reference:
     threshold = -1 if xcom.key == _SCHEDULER_KEY or value is None else settings().threshold
-    if small := _plainly_small(value, threshold):
+    if small := plainly_small(value, threshold):
         return small
     from airflow.providers.common.io_xcom.values.fitting import fitted
     from airflow.providers.common.io_xcom.values.writer import writing
@@ -57,7 +57,8 @@ def _stored(xcom: XComId, value: Any, *, fit: bool = True) -> Small | Reference:
         return fitted(stored, str(xcom)) if fit and isinstance(stored, Reference) else stored
 
 
-def _plainly_small(value: Any, threshold: int) -> Small | None:
+def plainly_small(value: Any, threshold: int) -> Small | None:
+    """Return the value as a small one if a quick look shows that it is."""
     small = Small(value, give_up_at=_QUICK_LOOK_BYTES) if threshold else None
     return small if small and small.is_ordinary and (threshold < 0 or small.size() < threshold) else None
 

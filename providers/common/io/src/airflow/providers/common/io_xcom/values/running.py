@@ -5,8 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from airflow.providers.common.io_xcom import compat
-from airflow.providers.common.io_xcom.reference import OUR_BACKEND as OUR_BACKEND
-from airflow.providers.common.io_xcom.reference import XComId
+from airflow.providers.common.io_xcom.reference import OUR_BACKEND, XComId
 
 STOCK_BACKEND = "airflow.providers.common.io.xcom.backend.XComObjectStorageBackend"
 

@@ -14,7 +14,7 @@ from airflow.providers.common.io_xcom import formats
 from airflow.providers.common.io_xcom.errors import UnstorableValueError
 from airflow.providers.common.io_xcom.exact import shapes
 from airflow.providers.common.io_xcom.formats import json_document, raw
-from airflow.providers.common.io_xcom.formats.base import Format, Written
+from airflow.providers.common.io_xcom.formats.base import Codec, Written
 from airflow.providers.common.io_xcom.reference import FORMAT_VERSION, Reference, XComId
 from airflow.providers.common.io_xcom.settings import Location, settings
 from airflow.providers.common.io_xcom.storage import compression, files
@@ -69,7 +69,7 @@ class Writer:
             return adopted
         return self.write(value) if isinstance(value, StoredValue) or formats.pick(value) else None
 
-    def write(self, value: Any, chosen: Format | None = None, role: str | None = None) -> Reference:
+    def write(self, value: Any, chosen: Codec | None = None, role: str | None = None) -> Reference:
         if isinstance(value, StoredValue):
             return self.copy(value.reference, role)
         entry = chosen or formats.pick(value) or json_document.VALUE
@@ -122,7 +122,7 @@ class Writer:
         return self._stamped(_described(raw.FOLDER, Written()), location, whole, {"files": listed})
 
     def create(
-        self, entry: Format, write: Callable[[BinaryIO], Written], role: str | None = None, extension: str = ""
+        self, entry: Codec, write: Callable[[BinaryIO], Written], role: str | None = None, extension: str = ""
     ) -> Reference:
         packing = settings().compression if entry.compressible else None
         location = self._new_location((extension or entry.extension) + compression.extension_of(packing), role)
@@ -175,7 +175,7 @@ class Writer:
         )
 
 
-def _described(entry: Format, written: Written, packing: str | None = None) -> Reference:
+def _described(entry: Codec, written: Written, packing: str | None = None) -> Reference:
     return Reference(
         version=FORMAT_VERSION,
         path="",

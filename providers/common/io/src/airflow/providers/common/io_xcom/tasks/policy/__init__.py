@@ -32,7 +32,8 @@ def why_inactive() -> str | None:
     """Return why the policy leaves tasks alone in this process, or None if it is active."""
     from airflow.providers.common.io_xcom import compat
     from airflow.providers.common.io_xcom.compat.policy import unrecognised_internals
-    from airflow.providers.common.io_xcom.values.running import OUR_BACKEND, configured_backends
+    from airflow.providers.common.io_xcom.reference import OUR_BACKEND
+    from airflow.providers.common.io_xcom.values.running import configured_backends
 
     if OUR_BACKEND not in (backends := configured_backends()):
         return f"the XCom backend is {backends[0]}"

@@ -70,7 +70,7 @@ class _Result:
         return task.do_xcom_push and not wants_other_result and settings().base is not None
 
     def _returned(self, value: Any) -> Any:
-        if value is not None and self._task.do_xcom_push and not push._plainly_small(value, settings().threshold):
+        if value is not None and self._task.do_xcom_push and not push.plainly_small(value, settings().threshold):
             self._log.hold_lines_about(value)
             self._while_executing.callback(internals.replace_log(self._task, self._log))
         return value
