@@ -14,7 +14,7 @@ def is_on_allow_list(class_path: str) -> bool:
 
 def is_mapped_results(cls: type) -> bool:
     """Tell whether this is the lazy sequence that Airflow gives for a mapped task's outputs."""
-    return cls.__name__ == "LazyXComSequence" and cls.__module__.startswith("airflow.")
+    return any(base.__name__ == "LazyXComSequence" and base.__module__.startswith("airflow.") for base in cls.__mro__)
 
 
 def version_of(cls: Any) -> int:

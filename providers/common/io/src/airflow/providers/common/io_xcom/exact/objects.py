@@ -52,6 +52,8 @@ def simplifier_for(cls: Any) -> Simplifier:
         return _as_text
     if classes.short_name(cls) in _ARGUMENTS:
         return _as_arguments
+    if serialization.is_mapped_results(cls):
+        return _mapped_results
     if cls.__module__.startswith("airflow.providers.common.io_xcom."):
         return _refuse_our_own
     if issubclass(cls, Enum):
@@ -64,8 +66,6 @@ def simplifier_for(cls: Any) -> Simplifier:
         return models.models
     if issubclass(cls, tuple) and hasattr(cls, "_fields") and hasattr(cls, "_make"):
         return _named_tuples
-    if serialization.is_mapped_results(cls):
-        return _mapped_results
     if issubclass(cls, state.CONTAINERS):
         return records.subclasses
     if hasattr(cls, "serialize") and hasattr(cls, "deserialize"):
