@@ -111,4 +111,11 @@ def test_every_cell_and_column_is_that_of_the_pull(folder, duck, seed):
     found = [dict(zip(relation.columns, cells, strict=True)) for cells in relation.fetchall()]
     for record, row in zip(expected, sorted(found, key=lambda row: (row["page"], row["row"])), strict=True):
         for name, kind in zip(relation.columns, relation.types, strict=True):
+            # Beside anything but numbers, NaN stands for a missing cell.
+            if is_nan(record.get(name)) and row[name] is None and str(kind) not in ("DOUBLE", "FLOAT"):
+                continue
             assert_same(duck, record.get(name), row[name], kind)
+
+
+def is_nan(cell):
+    return isinstance(cell, float) and math.isnan(cell)

@@ -91,6 +91,16 @@ def test_column_without_values_decides_no_type(folder, duck):
     assert cells(duck, *nested) == [{"b": None}, {"b": "x"}]
 
 
+@pytest.mark.parametrize("threshold", [1, 10**9])
+@pytest.mark.parametrize("arrange", [list, iter, parquet])
+def test_nan_that_stands_for_missing_text_is_null(folder, duck, arrange, threshold):
+    folder.configure(threshold=threshold)
+    blank, filled = [{"a": float("nan"), "x": float("nan")}] * 300, [{"a": "SAVE", "x": 1.5}, {"a": "NaN", "x": 2.5}]
+    for pages in ([blank + filled], [blank, filled]):
+        query = "SELECT count(*) FILTER (a LIKE 'SA%'), count(a), count(*) FILTER (isnan(x)) FROM "
+        assert duck.sql(query + table(*map(arrange, pages))).fetchall() == [(1, 2, 300)]
+
+
 @pytest.mark.parametrize("width", [201, 1500])
 @pytest.mark.parametrize("arrange", [dict, lambda record: [record]])
 def test_wide_records_get_no_guessed_types(folder, duck, width, arrange):

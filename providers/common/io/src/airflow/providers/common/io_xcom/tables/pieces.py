@@ -10,12 +10,13 @@ import io
 import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from math import isnan
 from typing import Any, BinaryIO
 
 from airflow.providers.common.io_xcom import formats, inline
 from airflow.providers.common.io_xcom.exact import notes, shapes
 from airflow.providers.common.io_xcom.exact.shapes import Shape
-from airflow.providers.common.io_xcom.formats import json_document
+from airflow.providers.common.io_xcom.formats import json_document, parquet_records
 from airflow.providers.common.io_xcom.reference import Reference, XComId
 from airflow.providers.common.io_xcom.storage.overlap import overlapped
 from airflow.providers.common.io_xcom.values.rows import reference_in
@@ -23,6 +24,8 @@ from airflow.providers.common.io_xcom.values.source import FileSource
 
 # Writes what its second argument gives to a new file: a value, or JSON as bytes.
 Copy = Callable[[XComId, Callable[[], Any]], Reference]
+
+_MAY_HOLD_NAN = (shapes.MIXED, shapes.DOUBLE)
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,8 @@ class Piece:
     source: FileSource | None = None
     data: bytes = b""
     """The rows themselves, if there is no file."""
+    value: Any = None
+    """What those rows were written from."""
 
     @property
     def is_parquet(self) -> bool:
@@ -68,11 +73,43 @@ def pieces_of(
             return _with_records(xcom, source.value() if source else small, names)
 
         # Other backends keep even frames in the database.
-        if copy and (source or formats.pick(small)):
-            return _in_place(xcom, FileSource(copy(xcom, records)))
-        return _in_memory(xcom, records())
+        return _written_anew(xcom, records, copy if source or formats.pick(small) else None)
 
     return [piece(xcom, row, source) for (xcom, row), source in zip(xcoms_and_rows, sources, strict=True)]
+
+
+def with_nan_as_null(piece: Piece, mixed: set[str], copy: Copy | None) -> Piece:
+    """Records from pandas have NaN where text or a date is missing, which must not make the whole column JSON."""
+    names = [name for name in mixed if shapes.seen(piece.columns.get(name, shapes.NULL)) in _MAY_HOLD_NAN]
+    if not names or not _may_have_nan(piece):
+        return piece
+
+    def cleaned(record: Any) -> Any:
+        if not isinstance(record, dict):
+            return record
+        return record | {name: None for name in names if isinstance(cell := record.get(name), float) and isnan(cell)}
+
+    def records() -> Any:
+        found = _with_records(piece.xcom, piece.source.value() if piece.source else piece.value, ())
+        return list(map(cleaned, found)) if isinstance(found, list) else map(cleaned, found)
+
+    return _written_anew(piece.xcom, records, copy if piece.source else None)
+
+
+def _may_have_nan(piece: Piece) -> bool:
+    if piece.source is None:
+        return isinstance(piece.value, list) and b'"NaN"' in piece.data
+    if piece.is_parquet:
+        return piece.source.reference.reader in (parquet_records.LIST.name, parquet_records.STREAM.name)
+    return _has_step(piece.source, '["float"]')
+
+
+def _has_step(source: FileSource, start: str) -> bool:
+    return bool(source.notes) and any(start in json.dumps(plan) for plan in notes.entries(source.notes["plans"]))
+
+
+def _written_anew(xcom: XComId, records: Callable[[], Any], copy: Copy | None) -> Piece:
+    return _in_place(xcom, FileSource(copy(xcom, records))) if copy else _in_memory(xcom, records())
 
 
 def _is_described(source: FileSource) -> bool:
@@ -85,8 +122,7 @@ def _is_described(source: FileSource) -> bool:
         return False
     if any(shapes.is_long_decimal(name) or "long decimals" in name for name in shapes.scalars_in(columns)):
         return False
-    plans = notes.entries(source.notes["plans"]) if source.notes else ()
-    return not any('["byte' in json.dumps(plan) for plan in plans)
+    return not _has_step(source, '["byte')
 
 
 def _may_be_table(reference: Reference) -> bool:
@@ -107,7 +143,9 @@ def _in_memory(xcom: XComId, value: Any) -> Piece:
     entry, file = formats.pick(value) or json_document.VALUE, io.BytesIO()
     written = entry.write(value, file, lambda _nested: None)
     columns = _checked(xcom, written.table, written.columns)
-    return Piece(xcom, columns, written.rows or 0, _layout(entry.file_format, written.table), data=file.getvalue())
+    return Piece(
+        xcom, columns, written.rows or 0, _layout(entry.file_format, written.table), None, file.getvalue(), value
+    )
 
 
 def _layout(file_format: str, table: str | None) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 from airflow.providers.common.io_xcom.exact import shapes
 from airflow.providers.common.io_xcom.exact.shapes import Shape
 from airflow.providers.common.io_xcom.reference import Reference, XComId
-from airflow.providers.common.io_xcom.tables.pieces import Copy, Piece, pieces_of
+from airflow.providers.common.io_xcom.tables.pieces import Copy, Piece, pieces_of, with_nan_as_null
 from airflow.providers.common.io_xcom.values.source import FileSource
 
 # A list picks and orders. A mapping gives types, and adds the columns that no row has. Both name the cells of tuples.
@@ -45,6 +45,9 @@ def view_of(
     pieces = pieces_of(xcoms_and_rows, [name for name in asked if name != index_column], source_of, copy)
     owner = str(pieces[0].xcom._replace(map_index=-1) if len(pieces) > 1 else pieces[0].xcom) if pieces else "The table"
     found = _merged(pieces)
+    if mixed := {name for name, shape in found.items() if shape == shapes.MIXED}:
+        pieces = [with_nan_as_null(piece, mixed, copy) for piece in pieces]
+        found = _merged(pieces)
     with_rows = [piece for piece in pieces if piece.rows]
     if index_column is not None:
         if index_column in found:
