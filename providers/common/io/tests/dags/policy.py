@@ -24,7 +24,7 @@ def rows(count=300):
 
 
 def noting(name):
-    return lambda context, *result: record(name, [context["task"].op_args[0] == rows(), *result])
+    return lambda context, *result: record(name, [context["ti"].task.op_args[0] == rows(), *result])
 
 
 def note_extra(context, _):
@@ -32,7 +32,8 @@ def note_extra(context, _):
 
 
 def note_failure(context):
-    error = context["exception"]
+    if (error := context.get("exception")) is None:
+        return
     record(context["task"].task_id, " ".join([type(error).__name__, *getattr(error, "__notes__", [])]))
 
 
@@ -62,9 +63,9 @@ with DAG("policy"):
         on_execute_callback=noting("on_execute"),
         on_success_callback=noting("on_success"),
     )
-    def consume(first, little, *, nested, text, task=None):
+    def consume(first, little, *, nested, text, ti=None):
         record("consumed", [first == rows(), little, nested == {"a": [rows(), 1]}, text == str(rows())])
-        record("overrides", sorted(name for name, value in vars(task).items() if "io_xcom" in repr(type(value))))
+        record("overrides", sorted(name for name, value in vars(ti.task).items() if "io_xcom" in repr(type(value))))
         return 7
 
     consume(large, little, nested={"a": [large, 1]}, text="{{ ti.xcom_pull('produce') }}")

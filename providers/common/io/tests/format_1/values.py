@@ -27,7 +27,7 @@ PANDAS = pandas.DataFrame(
         "count": pandas.array([1, None]),
         "total": pandas.Series([Decimal("1.10"), numpy.nan], dtype=object),
     }
-).set_index(pandas.date_range("2026", periods=2, freq="D", tz="Asia/Tokyo"))
+).set_index(pandas.date_range("2026", periods=2, freq="D", tz=ZoneInfo("Asia/Tokyo"), unit="us"))
 POLARS = polars.DataFrame({"kind": polars.Series(["b", None], dtype=polars.Enum(["z", "b"]))})
 ARROW = pyarrow.table({"at": pyarrow.array([1, None], pyarrow.timestamp("s"))})
 ARRAY = numpy.arange(4, dtype="int16").reshape(2, 2)

@@ -46,7 +46,7 @@ FRAMES = {
         pd.RangeIndex(10, 12, name="id"),
     ),
     "series": pd.concat({"train": _SERIES, "test": _SERIES}),
-    "index": pd.date_range("2026", periods=2, freq=pd.DateOffset(months=1)),
+    "index": pd.date_range("2026", periods=2, freq=pd.DateOffset(months=1), unit="us"),
     "pandas array": pd.array([1, None]),
     "Polars series": pl.Series("a", [1]),
     "unnamed Polars series": pl.Series([1]),

@@ -121,8 +121,8 @@ def _survives_airflow(value: Any) -> bool:
     # One example settles the common cases. Until 2242, a float holds a timestamp's microseconds.
     if type(value) is datetime and value.tzinfo is UTC and not value.fold and 1970 < value.year < 2200:
         return _example_survives(datetime(2000, 1, 1, 0, 0, 0, 1, UTC))
-    if type(value) is Decimal and "." in (text := str(value)) and "E" not in text:
-        return _example_survives(Decimal("1.10"))
+    if type(value) is Decimal:
+        return "." in (text := str(value)) and "E" not in text and _example_survives(Decimal("1.10"))
     return type(value) is date or _comes_back(value)
 
 
