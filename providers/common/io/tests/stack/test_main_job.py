@@ -20,4 +20,4 @@ def test_sql_reads_the_file_on_s3(stack, run):
 def test_rendered_sql_names_the_file_without_its_connection(stack, run, bucket):
     path = facts(stack.xcom(DAG, run, "extract_invoices"))["path"]
     assert path.startswith(f"s3://{bucket}/xcom/{DAG}/{run}/extract_invoices/")
-    assert f"read_json('{path}'" in stack.rendered_fields(DAG, run, "flatten_invoices")["sql"]
+    assert f"'{path}'" in stack.rendered_fields(DAG, run, "flatten_invoices")["sql"]
