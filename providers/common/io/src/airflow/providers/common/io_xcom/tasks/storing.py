@@ -30,8 +30,16 @@ _SPELLINGS = {"ndjson": "jsonl", "jsonlines": "jsonl", "json lines": "jsonl", "p
 
 def store_as(value: Any, format: str) -> StoredValue:
     """Write a value now, as ``"json"``, ``"jsonl"`` or ``"parquet"``, and return the result to push."""
-    name = format_name(format)
-    with _writing("store_as") as writer:
+    return _stored(value, format_name(format), _writing("store_as"))
+
+
+def store_result(value: Any, format: str) -> StoredValue:
+    """The same for what the running task will return, so that errors and the file name its XCom."""
+    return _stored(value, format, writing(own_xcom("return_value")))
+
+
+def _stored(value: Any, name: str, destination: AbstractContextManager[Writer]) -> StoredValue:
+    with destination as writer:
         entry = _format_for(value, name)
         reference = writer.write(value, entry)
     is_sequence = type(value) in (list, tuple) or (entry in _FOR_RECORDS[name] and json_lines.is_stream(value))

@@ -75,7 +75,8 @@ class Small:
             elif cls is int:
                 kept = -(2**63) <= value < 2**63
             elif cls is float:
-                kept = value - value == 0
+                # PostgreSQL returns a large float as an integer, and Airflow's messages hold none past 64 bits.
+                kept = -1e18 < value < 1e18
                 self._has_fragile_numbers = self._has_fragile_numbers or _is_fragile(value)
             elif cls is dict:
                 kept = self._airflow_keeps(value.values(), depth + 1) and _keeps_keys(value)

@@ -14,7 +14,7 @@ from airflow.sdk import Metadata
 from airflow.providers.common.io_xcom import formats
 from airflow.providers.common.io_xcom.compat import policy as internals
 from airflow.providers.common.io_xcom.formats import json_lines
-from airflow.providers.common.io_xcom.tasks.storing import store_as
+from airflow.providers.common.io_xcom.tasks.storing import store_result
 from airflow.providers.common.io_xcom.values.source import FileSource
 
 
@@ -26,10 +26,10 @@ def stored(task: Any, context: Any, value: Any) -> Any:
         return value
     entry = formats.pick(value)
     if entry is not json_lines.STREAM:
-        return store_as(value, "parquet") if entry and entry.name == "arrow reader" else value
+        return store_result(value, "parquet") if entry and entry.name == "arrow reader" else value
     # A finished generator goes in as it is, to be refused.
     is_running = inspect.isgenerator(value) and value.gi_frame is not None
-    return store_as(iter(_Items(task, context, value)) if is_running else value, "jsonl")  # type: ignore[arg-type]
+    return store_result(iter(_Items(task, context, value)) if is_running else value, "jsonl")  # type: ignore[arg-type]
 
 
 def run_yielding(task: Any, context: Any) -> Any:
@@ -40,7 +40,7 @@ def run_yielding(task: Any, context: Any) -> Any:
     first = list(islice(rest, 1))
     if not first and (items.returned is not None or items.had_metadata):
         return items.returned
-    handle = store_as(chain(first, rest), "jsonl")
+    handle = store_result(chain(first, rest), "jsonl")
     if items.returned is None:
         return handle
     task.log.warning(
