@@ -107,9 +107,10 @@ def whole_tasks(places, options):
                 small = _durations(stack, "small_tasks", stack.run("small_tasks"))
                 parsing = list(_parsing_seconds(stack, sizes["TASKS"]))
     labels = {
-        "produce_records": f"Return {sizes['RECORDS']:,} nested records",
+        "produce_records": f"Build and return {sizes['RECORDS']:,} nested records",
+        "build_records": "Only build them",
         "consume_records": "Take them as an argument",
-        "produce_frame": f"Return a pandas frame of {sizes['FRAME_ROWS']:,} rows",
+        "produce_frame": f"Build and return a pandas frame of {sizes['FRAME_ROWS']:,} rows",
         "consume_frame": "Take it as an argument",
         "reduce": f"Go through the {sizes['SHARDS']} outputs of a mapped task, on S3 at 30 ms",
         "produce_bytes": f"Return {figure(sizes['BYTES'] / 10**6)} MB of bytes, which stock refuses",

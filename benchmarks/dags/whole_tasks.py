@@ -22,6 +22,10 @@ with DAG("whole_tasks", max_active_tasks=1):
         return list(data.nested_records(size("RECORDS")))
 
     @task
+    def build_records():
+        list(data.nested_records(size("RECORDS")))
+
+    @task
     def produce_frame():
         return unseen.trips(size("FRAME_ROWS"))
 
@@ -37,5 +41,6 @@ with DAG("whole_tasks", max_active_tasks=1):
     warm = empty.expand(_=[1, 2])
     consume.override(task_id="consume_records")(warm >> produce_records())
     consume.override(task_id="consume_frame")(warm >> produce_frame())
+    warm >> build_records()
     if hasattr(XCom, "get_path"):
         warm >> produce_bytes()
