@@ -122,7 +122,7 @@ def _threshold(text: str) -> int:
     except ValueError:
         raise SettingError(
             f"[common.io] xcom_objectstorage_threshold is {text!r}. It must be a whole number of bytes such as"
-            " 1048576, 0 to put every value in a file, or -1 to keep JSON values in the database."
+            " 65536, 0 to put every value in a file, or -1 to keep JSON values in the database."
         ) from None
 
 
