@@ -96,6 +96,14 @@ def _arrow(rows):
     return table
 
 
+def _pandas_on_arrow(rows):
+    frame = _arrow(rows).to_pandas(types_mapper=pandas.ArrowDtype)
+    # pandas 2.2 damages a list of nulls as it builds the frame.
+    for _, column in frame.items():
+        pyarrow.array(column.array).validate()
+    return frame
+
+
 @cache
 def _duckdb():
     return duckdb.connect(config={"autoinstall_known_extensions": False})
@@ -119,7 +127,7 @@ ARRANGEMENTS = {
     "pandas filtered": lambda rows: pandas.DataFrame(rows).query("row != 1"),
     "pandas records": lambda rows: pandas.DataFrame(rows).to_dict("records"),
     "pandas categories": lambda rows: pandas.DataFrame(rows).astype("category"),
-    "pandas on arrow": lambda rows: _arrow(rows).to_pandas(types_mapper=pandas.ArrowDtype),
+    "pandas on arrow": _pandas_on_arrow,
     "pandas from arrow": lambda rows: _arrow(rows).to_pandas(),
     "duckdb": lambda rows: _duckdb().from_arrow(_arrow(rows)),
     "arrow": _arrow,

@@ -13,8 +13,7 @@ import numpy
 import pandas
 import polars
 import pyarrow
-from hypothesis import given, note
-from hypothesis import strategies as st
+from hypothesis import settings
 
 from airflow.providers.common.io_xcom.errors import UnstorableValueError
 from support.backend import in_task, pull, push
@@ -93,19 +92,22 @@ def read_literal(duck, cell, literal):
     return literal
 
 
-@given(seed=st.integers(0, 2**48))
-def test_every_cell_and_column_is_that_of_the_pull(folder, duck, seed):
+def test_every_cell_and_column_is_that_of_the_pull(folder, duck):
+    for seed in range(settings().max_examples):
+        compare_with_the_pull(folder, duck, seed)
+
+
+def compare_with_the_pull(folder, duck, seed):
     random, rows, names, expected = Random(seed), [], {}, []
     shutil.rmtree(folder.root, ignore_errors=True)
     folder.configure(threshold=random.choice([0, 1, 300, 10**9]), compression=random.choice(["", "", "gzip", "zstd"]))
     for page, (records, arrangement) in enumerate(random_pages(random)):
-        note(f"{arrangement}: {records[:8]}")
+        print(f"Seed {seed}, {arrangement}: {records[:8]}")
         rows.append(pushed(records, arrangement))
         own_names, pulled = names_and_records(pull(rows[-1]))
         names |= dict.fromkeys(own_names)
         expected += [record | {"page": page} for record in pulled]
     expression = of_rows(*rows, index_column="page")
-    note(expression)
     relation = duck.sql(f"FROM {expression}")
     assert relation.columns == [*names, "page"]
     found = [dict(zip(relation.columns, cells, strict=True)) for cells in relation.fetchall()]
