@@ -20,6 +20,7 @@ from airflow.providers.common.io_xcom.exact.arrays import labelled
 from airflow.providers.common.io_xcom.exact.classes import short_name
 from airflow.providers.common.io_xcom.exact.columns import Column
 from airflow.providers.common.io_xcom.exact.refusal import Refusal
+from airflow.providers.common.io_xcom.exact.scalars import is_broken_text
 from airflow.providers.common.io_xcom.exact.shapes import Shape
 from airflow.providers.common.io_xcom.formats import parquet, parquet_types
 from airflow.providers.common.io_xcom.formats.base import library
@@ -162,7 +163,7 @@ class Cells:
         names = dict.fromkeys(columns.items_of([self._children, *layouts]))
         self._widest = max(self._widest, *map(len, layouts))
         limit = shapes.MAX_FIELDS if self._name is None else max(_MAX_SPARSE_FIELDS, 4 * self._widest)
-        if len(names) > min(limit, shapes.MAX_FIELDS) or "\0" in (joined := "".join(names)) or not _is_sound(joined):
+        if len(names) > min(limit, shapes.MAX_FIELDS) or "\0" in (joined := "".join(names)) or is_broken_text(joined):
             raise _Unfit
         if not names:
             if self._name is None:
@@ -318,10 +319,6 @@ _CONVERTERS: dict[Any, Callable[[Cells, Column, set[type]], Converted]] = {
 
 def _clock(offset: timedelta | None, label: Any) -> list[Any]:
     return [offset // timedelta.resolution if offset else 0, label]
-
-
-def _is_sound(text: str) -> bool:
-    return text.encode(errors="ignore").decode() == text
 
 
 def _regular_fields(dicts: Column) -> dict[str, Column]:
