@@ -31,7 +31,7 @@ from airflow.providers.common.io_xcom.errors import UnstorableValueError
 from airflow.providers.common.io_xcom.reference import Reference
 from support import models
 from support.backend import facts, is_reference, pull, push
-from support.values import VALUES, assert_identical
+from support.values import RARE_SCALARS, UNCOPYABLE, VALUES, assert_identical
 
 BERLIN = ZoneInfo("Europe/Berlin")
 
@@ -256,3 +256,11 @@ def cycles():
 def test_cycles_and_extreme_nesting_are_refused(folder, index):
     with pytest.raises(UnstorableValueError, match="200 levels deep, or contains itself"):
         push(cycles()[index])
+
+
+@pytest.mark.parametrize("threshold", [1, 10**6])
+def test_rare_scalars_come_back_alone_and_together(folder, threshold):
+    folder.configure(threshold=threshold)
+    values = [*RARE_SCALARS, *UNCOPYABLE, memoryview(b"abcd").cast("B", (2, 2))]
+    for value in (*values, values):
+        assert_identical(pull(push(value)), value)

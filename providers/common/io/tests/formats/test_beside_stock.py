@@ -3,6 +3,7 @@
 import io
 import json
 import os
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from airflow.providers.common.io.xcom import backend as stock
 from hypothesis import assume, given, settings
 
 from airflow.providers.common.io_xcom import store_as
+from airflow.providers.common.io_xcom.errors import UnstorableValueError
 from support import frames
 from support.backend import IDS, in_task, pull, push
 from support.frames import assert_same
@@ -67,6 +69,28 @@ EVERYDAY = {
 def test_everyday_frame(folder, frame):
     assert stock_stores(frame)
     assert_same(pull(push(frame)), frame)
+
+
+@pytest.mark.parametrize("cell", frames.RARE_CELLS, ids=lambda cell: type(cell).__name__)
+def test_rare_cell(folder, cell):
+    frame = pd.DataFrame({"a": frames.objects([cell, cell])})
+    assert stock_stores(frame)
+    assert_same(pull(push(frame)), frame)
+
+
+def test_cell_of_a_local_subclass_is_the_equal_plain_value_or_is_refused(folder):
+    class Price(Decimal):
+        pass
+
+    class Length(Decimal):
+        __hash__ = Decimal.__hash__
+
+        def __eq__(self, other):
+            return type(other) is Length and super().__eq__(other)
+
+    assert_same(pull(push(pd.DataFrame({"a": [Price("1.50")]}))), pd.DataFrame({"a": [Decimal("1.50")]}))
+    with pytest.raises(UnstorableValueError, match=r"a cell of column 'a' is a .*Length"):
+        push(pd.DataFrame({"a": [Length(1)]}))
 
 
 def test_frame_from_duckdb_and_a_summary(folder, duck):

@@ -14,7 +14,8 @@ from dateutil import tz
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as numpy_st
 
-from support.values import VALUES, described
+from support import models
+from support.values import RARE_SCALARS, UNCOPYABLE, VALUES, described
 
 WORDS = st.text("abé\0", max_size=2)
 SMALL = st.integers(-3, 3)
@@ -28,6 +29,7 @@ def objects(cells):
     return np.fromiter(cells, object, len(cells))
 
 
+RARE_CELLS = [*RARE_SCALARS, *UNCOPYABLE, np.arange(2).view(models.Vector)]
 # Each is a column's cells. Most make one type of Parquet's, and a few rows of another kind make JSON of it.
 CELLS = [
     WORDS,
@@ -52,6 +54,7 @@ CELLS = [
     numpy_st.arrays("i2", numpy_st.array_shapes(min_dims=0, max_dims=2, min_side=0, max_side=2)),
     st.lists(FLAT_ARRAYS | WORDS | st.none(), max_size=2).map(objects),
     st.lists(st.booleans(), max_size=2).map(lambda mask: np.ma.MaskedArray(np.arange(len(mask)), mask)),
+    st.sampled_from(RARE_CELLS),
     VALUES,
 ]
 
@@ -282,8 +285,6 @@ def in_full(value):
         return list(map(in_full, value.get_columns()))
     if isinstance(value, pl.Series):
         return value.name, value.dtype, repr(value.to_list())
-    if isinstance(value, memoryview):
-        return value.format, value.tolist()
     if isinstance(value, dict):
         return type(value), [(in_full(key), in_full(item)) for key, item in value.items()]
     return (type(value), list(map(in_full, value))) if isinstance(value, list | tuple) else described(value)

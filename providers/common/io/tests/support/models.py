@@ -6,11 +6,13 @@ import functools
 import itertools
 import re
 import threading
-from datetime import datetime
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any, Generic, NamedTuple, TypeVar
+from uuid import UUID
 
 import attrs
+import numpy
 import pydantic
 
 
@@ -158,3 +160,41 @@ class AllowedReport(pydantic.BaseModel, arbitrary_types_allowed=True):
 
     pattern: re.Pattern | None = None
     rows: Any = None
+
+
+class Money(Decimal):
+    currency = "EUR"
+
+
+class PreciseMoment(datetime):
+    """Like the timestamps of Google's clients."""
+
+    __slots__ = ("nanosecond",)
+
+
+class Day(date):
+    pass
+
+
+class Clock(time):
+    pass
+
+
+class Span(timedelta):
+    pass
+
+
+class Digest(bytes):
+    pass
+
+
+class Buffer(bytearray):
+    pass
+
+
+class RowId(UUID):
+    pass
+
+
+class Vector(numpy.ndarray):
+    pass

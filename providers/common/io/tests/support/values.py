@@ -2,8 +2,9 @@
 
 from collections import Counter, OrderedDict, defaultdict, namedtuple
 from dataclasses import is_dataclass
-from datetime import UTC, datetime, timedelta, timezone
+from datetime import UTC, datetime, time, timedelta, timezone
 from decimal import Decimal
+from enum import Enum
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -11,6 +12,7 @@ import attrs
 import numpy
 import pandas
 import pendulum
+import pyarrow
 import pytz
 from dateutil import tz
 from hypothesis import strategies as st
@@ -70,6 +72,31 @@ def _with_attribute(value, name, item):
     return value
 
 
+# Arrow takes each of these as a frame's cell, and so does the stock backend.
+RARE_SCALARS = [
+    _with_attribute(models.Money("1.50"), "currency", "CHF"),
+    models.Money("-0"),
+    _with_attribute(models.PreciseMoment(2026, 10, 25, 2, tzinfo=ZoneInfo("Europe/Rome"), fold=1), "nanosecond", 7),
+    models.PreciseMoment(2026, 1, 1),
+    models.Day(2026, 1, 1),
+    models.Clock(1, fold=1),
+    models.Span(-1, 2),
+    models.Digest(b"a"),
+    models.Buffer(b"a"),
+    models.RowId(int=1),
+    time(9, tzinfo=ZoneInfo("Europe/Rome")),
+    time(9, tzinfo=ZoneInfo("UTC")),
+    time(9, tzinfo=tz.gettz("Europe/Rome")),
+    pytz.timezone("Europe/Rome").localize(datetime(2026, 7, 1)).timetz(),
+    pendulum.datetime(2026, 1, 1, tz="Asia/Tokyo").timetz(),
+    pyarrow.scalar(1, pyarrow.int8()),
+    pyarrow.scalar(None, pyarrow.string()),
+    pyarrow.scalar({"a": [float("nan")]}),
+    pyarrow.scalar(1, pyarrow.timestamp("ns", "Asia/Tokyo")),
+]
+UNCOPYABLE = [{"a": 1, "b": 2.5}.values(), memoryview(b"abcd").cast("H"), (memoryview(b"ab"), b"c")]
+
+
 def _briefly(strategy):
     """Hypothesis builds a strategy's repr, which grows manyfold with each level of recursion."""
 
@@ -100,7 +127,9 @@ def _objects(inner):
 
 # These also hold objects, and other libraries' scalars.
 RICH_VALUES = st.recursive(
-    SCALARS | LIBRARY_SCALARS, lambda inner: _briefly(_containers(inner) | _objects(inner)), max_leaves=6
+    SCALARS | LIBRARY_SCALARS | st.sampled_from(RARE_SCALARS),
+    lambda inner: _briefly(_containers(inner) | _objects(inner)),
+    max_leaves=6,
 )
 
 
@@ -123,7 +152,10 @@ def described(value):
         return name, sorted(map(repr, value))
     if is_dataclass(value) or attrs.has(type(value)):
         return name, _attributes(value)
-    return name, repr(value), getattr(value, "fold", None), getattr(value, "unit", None)
+    if isinstance(value, memoryview):
+        return name, value.format, value.shape, value.tobytes()
+    attributes = type(value).__module__ == models.__name__ and not isinstance(value, Enum) and _attributes(value)
+    return name, repr(value), getattr(value, "fold", None), getattr(value, "unit", None), attributes
 
 
 def _attributes(value):

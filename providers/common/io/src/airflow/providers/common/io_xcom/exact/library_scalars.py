@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from datetime import MAXYEAR, MINYEAR, date, datetime, time, timedelta
+from datetime import MAXYEAR, MINYEAR, date, datetime, timedelta
 from importlib import import_module
 from operator import attrgetter
 from typing import Any, cast
@@ -40,11 +40,11 @@ def _restore_pendulum_datetimes(values: Column, zone: zones.Label, fold: int) ->
     return [DateTime(*_DATETIME_FIELDS(moment), fold=fold) for moment in scalars.restore_datetimes(values, zone, fold)]
 
 
-def _restore_pendulum_times(values: Column, fold: int) -> Column:
+def _restore_pendulum_times(values: Column, *clock: Any) -> Column:
     from pendulum import Time
 
-    clocks = map(time.fromisoformat, values)
-    return [Time(c.hour, c.minute, c.second, c.microsecond, c.tzinfo, fold=fold) for c in clocks]
+    clocks = scalars.restore_times(values, *clock)
+    return [Time(c.hour, c.minute, c.second, c.microsecond, c.tzinfo, fold=c.fold) for c in clocks]
 
 
 def _duration_text(value: Any) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, OrderedDict, defaultdict, deque, namedtuple
 from collections.abc import Callable
+from contextlib import suppress
 from copy import deepcopy
 from datetime import timedelta
 from decimal import Decimal
@@ -15,7 +16,7 @@ from typing import Any, cast
 
 from airflow.providers.common.io_xcom import compat
 from airflow.providers.common.io_xcom.compat import rebuilding, serialization
-from airflow.providers.common.io_xcom.exact import arrays, classes, models, records, refusal, state
+from airflow.providers.common.io_xcom.exact import arrays, classes, models, records, refusal, state, subclasses
 from airflow.providers.common.io_xcom.exact.classes import Scope
 from airflow.providers.common.io_xcom.exact.collector import collector_resumed
 from airflow.providers.common.io_xcom.exact.columns import Column
@@ -44,7 +45,7 @@ _ARGUMENTS: dict[str, Callable[[Any], dict[str, Any]]] = {
 @cache
 def simplifier_for(cls: Any) -> Simplifier:
     ancestors = set(map(classes.short_name, cls.__mro__))
-    if cls in (tuple, set, frozenset):
+    if cls in (tuple, set, frozenset, type({}.values())):
         return _collections
     if cls is defaultdict:
         return _default_dicts
@@ -60,6 +61,8 @@ def simplifier_for(cls: Any) -> Simplifier:
         return _enums
     if "numpy.generic" in ancestors:
         return _numpy_scalars
+    if "pyarrow.Scalar" in ancestors:
+        return _arrow_scalars
     if f"{cls.__module__}.{cls.__name__}" in arrays.CLASSES:
         return _arrays
     if hasattr(cls, "__pydantic_fields_set__"):
@@ -67,14 +70,23 @@ def simplifier_for(cls: Any) -> Simplifier:
     if issubclass(cls, tuple) and hasattr(cls, "_fields") and hasattr(cls, "_make"):
         return _named_tuples
     if issubclass(cls, state.CONTAINERS):
-        return records.subclasses
+        return subclasses.simplify
     if hasattr(cls, "serialize") and hasattr(cls, "deserialize"):
         return _self_serializing
-    return records.records if state.is_record(cls) else _by_airflow
+    if state.is_record(cls):
+        return records.records
+    return subclasses.simplify if subclasses.base_of(cls) else _by_airflow
 
 
 def _collections(values: Column, _: Trial) -> Simplified:
     return Simplified(list(map(list, values)), ("collection", type(values[0]).__name__))
+
+
+def _restore_collections(_: Scope, name: str) -> Rebuild:
+    # Arrow takes this one view of a dict as a cell, so the stock backend does too.
+    return each(
+        (lambda items: dict(enumerate(items)).values()) if name == "dict_values" else subclasses.base_named(name)
+    )
 
 
 def _default_dicts(values: Column, _: Trial) -> Simplified | Split:
@@ -190,6 +202,25 @@ def _numpy_scalars(values: Column, _: Trial) -> Simplified:
     return Simplified(list(map(plain, values)), ("numpy", dtype.type.__name__))
 
 
+def _arrow_scalars(values: Column, _: Trial) -> Simplified | Split:
+    if len(set(kinds := [value.type for value in values])) > 1:
+        return Split(kinds)
+    pa, plain = import_module("pyarrow"), []
+    for value in values:
+        with suppress(pa.ArrowException, ValueError, OverflowError):
+            # One that holds a NaN equals nothing.
+            if pa.scalar(held := value.as_py(), kinds[0]).equals(value) or not value.equals(value):
+                plain.append(held)
+                continue
+        raise Refusal(value, f"is an Arrow scalar of {kinds[0]} that no Python value holds. Cast it to text.")
+    return Simplified(plain, ("arrow scalar", pa.schema([("", kinds[0])]).serialize().hex().decode()))
+
+
+def _restore_arrow_scalars(_: Scope, schema: str) -> Rebuild:
+    pa = import_module("pyarrow")
+    return each(partial(pa.scalar, type=pa.ipc.read_schema(pa.py_buffer(bytes.fromhex(schema))).types[0]))
+
+
 def _arrays(values: Column, _: Trial) -> Simplified:
     lists, step = arrays.lower(values)
     return Simplified(lists, tuple(step))
@@ -203,7 +234,7 @@ def _named_tuples(values: Column, trial: Trial) -> Simplified:
     # Other tuple classes have these names too, and keep none of a named tuple's promises.
     is_regular = set(map(len, values)) == {len(set(names))} and all(map(str.isidentifier, names))
     if not is_regular or (module and state.have_attributes(values)):
-        return records.subclasses(values, trial)
+        return subclasses.simplify(values, trial)
     return Simplified(values, ("named tuple", module, cls.__qualname__ if module else cls.__name__, list(names)), names)
 
 
@@ -264,7 +295,7 @@ def _is_flat(value: Any) -> bool:
 
 
 RESTORE: dict[str, Callable[..., Rebuild]] = {
-    "collection": lambda _, name: each(records.builtin(name)),
+    "collection": _restore_collections,
     "integer keys": lambda _: each(lambda d: dict(zip(map(int, d), d.values(), strict=True))),
     "pairs": lambda _: each(dict),
     "defaultdict": lambda _, factory: each(partial(defaultdict, _FACTORIES[factory])),
@@ -273,11 +304,12 @@ RESTORE: dict[str, Callable[..., Rebuild]] = {
     "arguments": _restore_from_arguments,
     "enum": _restore_enums,
     "numpy": lambda _, name: each(import_module("numpy").dtype(name).type),
+    "arrow scalar": _restore_arrow_scalars,
     "arrays": lambda _, *arguments: lambda lists: arrays.restore(lists, *arguments),
     "named tuple": _restore_named_tuples,
-    "items": records.restore_items,
-    "items and attributes": records.restore_items_and_attributes,
-    "subclass": records.restore_by_constructor,
+    "items": subclasses.restore_items,
+    "items and attributes": subclasses.restore_items_and_attributes,
+    "subclass": subclasses.restore_by_constructor,
     "record": records.restore_records,
     "model state": models.restore,
     "serialized": _restore_serialized,

@@ -1,4 +1,4 @@
-"""Dataclasses, attrs classes and subclasses of containers: their whole state as simpler values, and back.
+"""Dataclasses and attrs classes: their whole state as simpler values, and back.
 
 A pull sets the state on a new instance and runs no constructor, which has had its effect already. Only an
 attribute that cannot be stored, such as a lock or a logger, is left for the constructor to make again.
@@ -7,14 +7,12 @@ attribute that cannot be stored, such as a lock or a logger, is left for the con
 from __future__ import annotations
 
 import dataclasses
-from collections import Counter, OrderedDict
 from collections.abc import Iterator
-from functools import cache, cached_property, partial
-from operator import itemgetter
+from functools import cache, cached_property
 from typing import Any
 
 from airflow.providers.common.io_xcom.compat import serialization
-from airflow.providers.common.io_xcom.exact import classes, columns, state
+from airflow.providers.common.io_xcom.exact import classes, state
 from airflow.providers.common.io_xcom.exact.classes import Scope
 from airflow.providers.common.io_xcom.exact.collector import collector_resumed
 from airflow.providers.common.io_xcom.exact.columns import Column
@@ -44,7 +42,7 @@ def records(values: Column, trial: Trial) -> Simplified:
     states = [_fields_first(value, arguments) for value in values]
     constructs = base is not object
     for name in [name for name in set().union(*states) if not arguments.get(name)]:
-        if refusal := _refusal_of([found[name] for found in states if name in found], trial):
+        if refusal := refusal_of([found[name] for found in states if name in found], trial):
             is_cached = isinstance(getattr(cls, name, None), cached_property)
             constructs |= not is_cached
             for value, found in zip(values, states, strict=True):
@@ -55,7 +53,7 @@ def records(values: Column, trial: Trial) -> Simplified:
     return Simplified(states, ("record", *classes.name_of(cls), version, list(arguments), constructs))
 
 
-def _refusal_of(attributes: Column, trial: Trial) -> Refusal | None:
+def refusal_of(attributes: Column, trial: Trial) -> Refusal | None:
     """Nobody asked for an iterator among the attributes to be run, and a counter would never end."""
     if running := [item for item in attributes if isinstance(item, Iterator)]:
         return Refusal(running[0], "is an iterator or a file in use. Delete the attribute, or make it a list.")
@@ -97,50 +95,6 @@ def restore_records(
     if constructs or declared != list(arguments_of(cls)):
         return collector_resumed()(each(lambda found: state.with_attributes(_construct(cls, found), found)))
     return each(lambda found: state.with_attributes(object.__new__(cls), found))
-
-
-def subclasses(values: Column, trial: Trial) -> Simplified:
-    """Where no other process could rebuild the instance, the equal plain container is stored."""
-    cls: Any = type(values[0])
-    if cls in (OrderedDict, Counter) and not state.have_attributes(values):
-        return Simplified(list(map(dict, map(cls.items, values))), ("subclass", "dict", "collections", cls.__name__))
-    contents = list(map(state.items, values))
-    base, (module, name) = state.container_base(cls).__name__, classes.name_of(cls)
-    is_known_inside = state.native_base(cls) in (*state.CONTAINERS, OrderedDict)
-    if module is None:
-        return Simplified(contents, None)
-    if is_known_inside and not state.have_attributes(values):
-        return Simplified(contents, ("items", base, module, name))
-    with collector_resumed():
-        if all(state.rebuilds(value, partial(cls, held)) for value, held in zip(values, contents, strict=True)):
-            return Simplified(contents, ("subclass", base, module, name))
-    states = list(map(state.attributes, values))
-    if not is_known_inside or _refusal_of(columns.values_of(states), trial):
-        return Simplified(contents, None)
-    both = [{"items": held, "attributes": found} for held, found in zip(contents, states, strict=True)]
-    return Simplified(both, ("items and attributes", base, module, name))
-
-
-def builtin(name: str) -> Any:
-    return {base.__name__: base for base in state.CONTAINERS}[name]
-
-
-def restore_by_constructor(scope: Scope, base: str, module: str, name: str) -> Rebuild:
-    rebuild = each(scope.find(module, name, if_loaded=builtin(base), has_equal=True))
-    return rebuild if module == "collections" else collector_resumed()(rebuild)
-
-
-def restore_items(scope: Scope, base: str, module: str, name: str) -> Rebuild:
-    cls = scope.find(module, name, if_loaded=builtin(base), has_equal=True)
-    return each(cls and partial(state.with_items, cls))
-
-
-def restore_items_and_attributes(scope: Scope, base: str, module: str, name: str) -> Rebuild:
-    cls = scope.find(module, name, if_loaded=builtin(base), has_equal=True)
-    scope.is_within_object = True
-    if cls is None:
-        return each(itemgetter("items"))
-    return each(lambda both: state.with_attributes(state.with_items(cls, both["items"]), both["attributes"]))
 
 
 def fields_if_all_there_is(value: Any) -> dict[str, Any] | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from base64 import b64decode
+from base64 import b64decode, b64encode
 from collections.abc import Callable, Iterable
 from datetime import date, datetime, time, timedelta
 from decimal import Context, Decimal
@@ -144,10 +144,30 @@ def lower_times(values: Column) -> Lowered | Split:
     if len(labels) > 1:
         return Split(labels)
     zone, fold = labels[0]
-    if zone != zones.NAIVE and (undated := [value for value in values if value.utcoffset() is None]):
-        raise Refusal(undated[0], "is a time of day in a zone whose offset depends on the date. Use a datetime.")
+    if zone == zones.OFFSET and (undated := [value for value in values if value.utcoffset() is None]):
+        raise Refusal(undated[0], "is a time of day in a zone with neither a name nor one offset. Use a ZoneInfo.")
     shape = "time" if zone == zones.NAIVE else shapes.STRING
-    return Lowered(list(map(time.isoformat, values)), ("time", fold), shape)
+    return Lowered(list(map(time.isoformat, values)), ("time", fold, zone), shape)
+
+
+def restore_times(values: Column, fold: int, zone: zones.Label = zones.OFFSET) -> Column:
+    named = {} if tuple(zone) in (zones.NAIVE, zones.OFFSET) else {"tzinfo": zones.zone_for(zone)}
+    return [time.fromisoformat(value).replace(fold=fold, **named) for value in values]  # type: ignore[arg-type]
+
+
+def lower_memoryviews(values: Column) -> Lowered | Split:
+    if len(set(layouts := [(view.format, None if view.ndim == 1 else view.shape) for view in values])) > 1:
+        return Split(layouts)
+    try:
+        restore_memoryviews([b64encode(values[0].tobytes())], *layouts[0])
+    except (TypeError, ValueError):
+        raise Refusal(values[0], "is a memoryview that Python cannot make again. Push its obj.") from None
+    return Lowered(list(map(memoryview.tobytes, values)), ("memoryview", *layouts[0]), shapes.BINARY)
+
+
+def restore_memoryviews(values: Column, item: Any, shape: Any) -> Column:
+    views = (memoryview(b64decode(text)) for text in values)
+    return [view.cast(item) if shape is None else view.cast(item, shape) for view in views]
 
 
 def interval_text(value: timedelta) -> str:
@@ -196,6 +216,7 @@ LOWER: dict[type, Callable[[Column], Lowered | Split]] = {
     UUID: _as("uuid", "uuid"),
     bytes: _as("bytes", shapes.BINARY),
     bytearray: _as("bytearray", shapes.BINARY),
+    memoryview: lower_memoryviews,
 }
 
 
@@ -218,10 +239,11 @@ RESTORE: dict[str, Callable[..., Column]] = {
     "decimal": lambda values: _decode_decimals(encode(values)),
     "datetime": restore_datetimes,
     "date": _each(date.fromisoformat),
-    "time": lambda values, fold: [time.fromisoformat(value).replace(fold=fold) for value in values],
+    "time": restore_times,
     "timedelta": _each(lambda text: timedelta(*numbers_in(text))),
     "uuid": lambda values: msgspec.convert(values, list[UUID]),
     "bytes": _each(b64decode),
     "bytearray": _each(lambda text: bytearray(b64decode(text))),
+    "memoryview": restore_memoryviews,
     "broken text": _each(_broken_text),
 }

@@ -10,6 +10,7 @@ from functools import cache
 from operator import is_
 from types import BuiltinFunctionType, MemberDescriptorType
 from typing import Any
+from uuid import UUID
 
 CONTAINERS = (dict, list, tuple, set, frozenset, str, int, float)
 
@@ -20,7 +21,9 @@ _IMMUTABLE_TYPE_FLAG = 1 << 8
 
 @cache
 def _slots(cls: type) -> dict[str, MemberDescriptorType]:
-    members = (item for base in cls.__mro__[::-1] if "__slots__" in vars(base) for item in vars(base).items())
+    # A UUID's slots are its value.
+    holders = (base for base in cls.__mro__[::-1] if "__slots__" in vars(base) and base is not UUID)
+    members = (item for base in holders for item in vars(base).items())
     return {name: member for name, member in members if isinstance(member, MemberDescriptorType)}
 
 
@@ -62,29 +65,13 @@ def with_attributes(value: Any, found: dict[str, Any]) -> Any:
     return value
 
 
-def container_base(cls: type) -> Any:
-    return next(base for base in CONTAINERS if issubclass(cls, base))
-
-
 def items(value: Any) -> Any:
     """Return what the instance of a container's subclass holds, as that container."""
     if isinstance(value, dict):
         return dict((OrderedDict if isinstance(value, OrderedDict) else dict).items(value))
-    base = container_base(type(value))
+    base: Any = next(base for base in CONTAINERS if isinstance(value, base))
     exactly = {str: str.__str__, int: int.__int__, float: float.__float__}.get(base)
     return exactly(value) if exactly else base(base.__iter__(value))
-
-
-def with_items(cls: type, contents: Any) -> Any:
-    """Return a new instance of a container's subclass."""
-    base: Any = native_base(cls)
-    value = base.__new__(cls, contents)
-    if base is OrderedDict:
-        for key, item in contents.items():
-            OrderedDict.__setitem__(value, key, item)
-    elif base in (dict, list, set):
-        base.__init__(value, contents)
-    return value
 
 
 def rebuilds(value: Any, build: Callable[[], Any]) -> bool:
