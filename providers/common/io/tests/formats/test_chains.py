@@ -74,6 +74,15 @@ def test_pandas(folder, frame, edit):
     check_chain(frame, edit)
 
 
+@fewer
+@given(st.lists(st.integers(1, 3).flatmap(frames.any_cells), min_size=2, max_size=3), st.sampled_from([0, 1]))
+def test_long_column_whose_nested_cells_change_their_kind(folder, runs, wrapping):
+    wrap = [lambda cell: {"cell": cell}, lambda cell: [cell]][wrapping]
+    cells = [wrap(cell) for run in runs for cell in run * (1200 // len(run))]
+    frame = pd.DataFrame({"a": frames.objects([None, *cells])})
+    assert_same(hop(frame), frame)
+
+
 ARROW_EDITS = [
     lambda table: table.select(table.column_names[::-1]),
     lambda table: table.slice(1),

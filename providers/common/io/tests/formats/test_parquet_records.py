@@ -69,7 +69,7 @@ def test_first_and_last_moments_come_back_in_any_zone(folder):
         ({"total": Decimal("NaN")}, "total", "JSON"),
         ({"none": {}}, "none", "JSON"),
         ({"at": pd.Timestamp("2026-01-01 00:00:00.000000001")}, "at", "TIMESTAMP_NS"),
-        ({"vector": np.float32([0.1, 2])}, "vector", "DOUBLE[]"),
+        ({"vector": np.float32([0.1, 2])}, "vector", "FLOAT[]"),
     ],
 )
 def test_late_cell_changes_the_type_of_its_own_field_alone(folder, duck, arrange, late, column, in_file):

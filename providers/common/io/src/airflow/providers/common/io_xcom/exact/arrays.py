@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import ast
+from collections import defaultdict
+from collections.abc import Iterator
 from functools import partial
+from itertools import count
 from typing import Any
 
 from airflow.providers.common.io_xcom.exact.columns import Column, items_of, without_none
@@ -15,20 +18,39 @@ CLASSES = ("numpy.ndarray", "numpy.ma.MaskedArray", "numpy.ma.core.MaskedArray")
 
 def labelled(labels: list[Any]) -> tuple[list[Any], list[int] | None]:
     """Return the distinct labels and, if there are several, each value's place among them."""
-    if labels.count(labels[0]) == len(labels):
+    if labels[0] == labels[-1] and labels.count(labels[0]) == len(labels):
         return labels[:1], None
-    places = {label: place for place, label in enumerate(dict.fromkeys(labels))}
-    return list(places), list(map(places.__getitem__, labels))
+    distinct: defaultdict[Any, int] = defaultdict(count().__next__)
+    places = list(map(distinct.__getitem__, labels))
+    return list(distinct), places
 
 
 def lower(arrays: Column) -> tuple[Column, list[Any]]:
-    """Return each array's items, with None for a masked one, and the step that rebuilds the arrays."""
-    return list(map(_items, arrays)), step_for(arrays)
+    """Return each array's items, and the step that rebuilds the arrays."""
+    step = step_for(arrays)
+    return list(to_lists(arrays, step[1])), step
+
+
+def to_lists(arrays: Column, kinds: list[list[Any]]) -> Iterator[Any]:
+    """A masked item is None."""
+    is_plain = not any(is_masked or "[ns]" in description for description, _, is_masked in kinds)
+    return map(type(arrays[0]).tolist if is_plain else _items, arrays)
+
+
+def share_a_flat_dtype(kinds: list[list[Any]], letters: str) -> bool:
+    """Tell whether the arrays have one dimension and one dtype, whose ``kind`` is among the letters."""
+    description = kinds[0][0]
+    return all(kind[:2] == [description, None] for kind in kinds) and description[1:2] in tuple(letters)
 
 
 def step_for(arrays: Column) -> list[Any]:
     """A kind of array is its dtype, its shape unless it is flat, and whether it has a mask."""
-    kinds, places = labelled([(a.dtype, None if a.ndim == 1 else a.shape, hasattr(a, "mask")) for a in arrays])
+    first = arrays[0].dtype
+    if [a.dtype for a in arrays].count(first) == [a.ndim for a in arrays].count(1) == len(arrays):
+        classes, places = labelled(list(map(type, arrays)))
+        kinds = [(first, None, hasattr(cls, "mask")) for cls in classes]
+    else:
+        kinds, places = labelled([(a.dtype, None if a.ndim == 1 else a.shape, hasattr(a, "mask")) for a in arrays])
     for place, (dtype, _, _) in enumerate(kinds):
         if dtype.char in "gG" or hasattr(dtype, "na_object"):
             culprit = arrays[places.index(place) if places else 0]

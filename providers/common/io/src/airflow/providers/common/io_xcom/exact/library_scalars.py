@@ -34,10 +34,10 @@ def _as_step(step: str, plan: Any, *more_arguments: Any) -> Plan:
     return cast("Plan", (step, *plan[1:], *more_arguments))
 
 
-def _restore_pendulum_datetimes(values: Column, zone: zones.Label, fold: int) -> Column:
+def as_pendulum(moments: Column) -> Column:
     from pendulum import DateTime
 
-    return [DateTime(*_DATETIME_FIELDS(moment), fold=fold) for moment in scalars.restore_datetimes(values, zone, fold)]
+    return [DateTime(*_DATETIME_FIELDS(moment), fold=moment.fold) for moment in moments]
 
 
 def _restore_pendulum_times(values: Column, *clock: Any) -> Column:
@@ -163,7 +163,7 @@ LOWER: dict[str, Callable[[Column], Lowered | Split]] = {
 }
 
 RESTORE: dict[str, Callable[..., Column]] = {
-    "pendulum datetime": _restore_pendulum_datetimes,
+    "pendulum datetime": lambda values, zone, fold: as_pendulum(scalars.restore_datetimes(values, zone, fold)),
     "pendulum time": _restore_pendulum_times,
     "pendulum date": lambda values: list(map(import_module("pendulum").Date.fromisoformat, values)),
     "pendulum duration": _restore_durations,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from importlib import import_module
 from itertools import repeat
-from operator import attrgetter
+from operator import attrgetter, is_
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -22,10 +22,10 @@ _MICROSECOND = timedelta(microseconds=1)
 
 def labels(moments: Column) -> list[tuple[Label, int]]:
     """Return each value's zone and fold, or one such pair when all share it."""
-    zones, folds = list(map(attrgetter("tzinfo"), moments)), list(map(attrgetter("fold"), moments))
-    identities = list(map(id, zones))
-    if identities.count(identities[0]) == len(zones) and not any(folds):
+    zone_of, fold_of = attrgetter("tzinfo"), attrgetter("fold")
+    if all(map(is_, map(zone_of, moments), repeat(moments[0].tzinfo))) and not any(map(fold_of, moments)):
         return [(_label(moments[0]), 0)]
+    identities, folds = list(map(id, map(zone_of, moments))), map(fold_of, moments)
     known = {identity: _label(moment) for identity, moment in dict(zip(identities, moments, strict=True)).items()}
     found = list(zip(map(known.__getitem__, identities), folds, strict=True))
     return found[:1] if len(set(found)) == 1 else found

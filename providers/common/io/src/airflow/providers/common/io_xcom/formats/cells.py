@@ -6,54 +6,64 @@ A column or nested field that no Parquet type holds becomes exact JSON, a text f
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from datetime import date, datetime, time, timedelta
-from decimal import Context, Decimal
-from itertools import accumulate, chain, repeat
-from operator import attrgetter, countOf, is_not, itemgetter
+from collections.abc import Iterator
+from itertools import chain, compress, repeat
+from operator import is_not, itemgetter
+from struct import pack
 from typing import Any
-from uuid import UUID
 
 from airflow.providers.common.io_xcom.errors import UnstorableValueError
-from airflow.providers.common.io_xcom.exact import arrays, census, codec, columns, shapes, zones
+from airflow.providers.common.io_xcom.exact import arrays, census, codec, columns, shapes
 from airflow.providers.common.io_xcom.exact.arrays import labelled
 from airflow.providers.common.io_xcom.exact.classes import short_name
 from airflow.providers.common.io_xcom.exact.columns import Column
 from airflow.providers.common.io_xcom.exact.refusal import Refusal
 from airflow.providers.common.io_xcom.exact.scalars import is_broken_text
 from airflow.providers.common.io_xcom.exact.shapes import Shape
-from airflow.providers.common.io_xcom.formats import parquet, parquet_types
+from airflow.providers.common.io_xcom.formats import cells_scalars, parquet, parquet_types
 from airflow.providers.common.io_xcom.formats.base import library
 from airflow.providers.common.io_xcom.formats.cells_restoring import Plan, restore
-
-# An Arrow array, and the plan that ``restore`` needs for it.
-Converted = tuple[Any, Plan]
+from airflow.providers.common.io_xcom.formats.cells_scalars import Converted, ScalarCells, Unfit
 
 _MAX_DEPTH = 32
 _FEW_FIELDS = 4
+_FIRST_BATCH, _BATCH_BYTES = 1024, 512 * 1024
+_SMALL_COLUMN_BYTES = 64 * 2**20
 # Nested dicts with more keys than this between them, of which each has few, are mappings and not structs.
 _MAX_SPARSE_FIELDS = 200
 _ODD_ROWS = "Parquet takes rows that are dicts with text keys; use 'jsonl'."
 
 
-class _Unfit(Exception):
-    """No Parquet type holds these values together with the earlier ones."""
-
-
-class Cells:
+class Cells(ScalarCells):
     """Converts one column, a batch at a time. Its type widens as it goes, and ``settle`` brings a batch up to date.
 
-    The column with no name is that of whole rows. With ``is_whole``, there will be only one batch.
+    The column with no name is that of whole rows.
     """
 
-    def __init__(self, name: str | None, *, is_whole: bool = False, parents: tuple[Cells, ...] = ()) -> None:
-        self._name, self._is_whole, self._parents = name, is_whole, parents
-        self._family: Any = None
-        self._scalar_type = parquet.pyarrow().null()
+    def __init__(self, name: str | None, parents: tuple[Cells, ...] = ()) -> None:
+        super().__init__()
+        self._name, self._parents = name, parents
         self._children: dict[str, Cells] = {}
         self._literals: Shape = shapes.NULL
         self._first: Any = None
-        self._whole_digits = self._scale = self._lowest = self._highest = self._widest = 0
+        self._widest = 0
+
+    def convert_all(self, values: Column, types: set[type]) -> Converted:
+        """Convert a whole column. Nested values take several passes, so they go in batches that stay in the cache."""
+        is_nested = {Cells._dicts, Cells._lists, Cells._arrays} & set(map(_converter_for, types))
+        if len(values) <= 2 * _FIRST_BATCH or not is_nested:
+            return self.convert(values, types)
+        batches, start, size = [], 0, _FIRST_BATCH
+        while batch := values[start : start + size]:
+            batches.append(self.convert(batch, types if len(types) == 1 else None))
+            start += size
+            size = max(_FIRST_BATCH, min(size * 8, size * _BATCH_BYTES // (batches[-1][0].get_total_buffer_size() + 1)))
+        settled = [self.settle(*batch) for batch in batches]
+        plans = [[len(array) - array.null_count, plan] for array, plan in settled]
+        whole = parquet.pyarrow().chunked_array([chunk for array, _ in settled for chunk in parquet.chunks_of(array)])
+        # Each chunk costs the writer a fixed time for each field, but an array's offsets end at 2 GiB.
+        whole = whole.combine_chunks() if whole.get_total_buffer_size() < _SMALL_COLUMN_BYTES else whole
+        return whole, ["batches", plans] if any(plan for _, plan in plans) else None
 
     def convert(self, values: Column, known_types: set[type] | None = None) -> Converted:
         pa, types = parquet.pyarrow(), known_types or columns.types_of(values)
@@ -62,12 +72,12 @@ class Cells:
             raise UnstorableValueError(f"value has a {odd.pop().__name__} among its rows. {_ODD_ROWS}")
         if not kinds:
             return pa.nulls(len(values), self.arrow_type()), None
-        converters = {_CONVERTERS.get(cls) or _CONVERTERS.get(short_name(cls), Cells._json) for cls in kinds}
+        converters = set(map(_converter_for, kinds))
         converter = converters.pop() if len(converters) == 1 and self._family != "json" else Cells._json
-        takes_nulls = kinds == types or converter in (Cells._plain, Cells._numbers)
+        takes_nulls = kinds == types or converter in cells_scalars.TAKE_NULLS
         try:
             array, plan = converter(self, values if takes_nulls else columns.without_none(values), kinds)
-        except (_Unfit, Refusal, pa.ArrowInvalid, OverflowError, UnicodeEncodeError):
+        except (Unfit, Refusal, pa.ArrowInvalid, OverflowError, UnicodeEncodeError):
             if self._name is None:
                 raise UnstorableValueError(f"value has odd keys, or over {shapes.MAX_FIELDS:,}. {_ODD_ROWS}") from None
             self._family, self._children = "json", {}
@@ -118,19 +128,10 @@ class Cells:
         for name, child in self._children.items():
             yield from child._json_fields(path if self._family is list else (*path, name))
 
-    def _become(self, family: Any, scalar_type: Any = None) -> None:
-        if self._family is not None and self._family != family:
-            raise _Unfit
-        self._family, self._scalar_type = family, scalar_type
-
-    def _as_type(self, values: Column, kind: Any) -> Any:
-        self._become(str(kind), kind)
-        return parquet.pyarrow().array(values, kind)
-
     def _child(self, key: str) -> Cells:
         if key not in self._children:
             name = key if self._name is None else f"{self._name}.{key}" if key else self._name
-            self._children[key] = Cells(name, is_whole=self._is_whole, parents=(*self._parents, self))
+            self._children[key] = Cells(name, (*self._parents, self))
         return self._children[key]
 
     def _open(self, family: type, containers: Column) -> None:
@@ -138,7 +139,7 @@ class Cells:
         # A container that turns up again inside itself would multiply at each level.
         self._first = containers[0]
         if len(self._parents) >= _MAX_DEPTH or any(parent._first is self._first for parent in self._parents):
-            raise _Unfit
+            raise Unfit
 
     def _json(self, values: Column, kinds: set[type]) -> Converted:
         if kinds != {dict} or self._family is not dict or self._children or any(values):
@@ -155,16 +156,17 @@ class Cells:
 
     def _dicts(self, dicts: Column, kinds: set[type]) -> Converted:
         self._open(dict, dicts)
-        keys, first = list(chain.from_iterable(dicts)), list(dicts[0])
-        if not census.have_text_keys(dicts, len(keys)):
-            raise _Unfit
-        is_regular = keys == first * len(dicts)
-        layouts, places = ([tuple(first)], None) if is_regular else labelled(list(map(tuple, dicts)))
+        first = list(dicts[0])
+        is_regular = list(dicts[-1]) == first and list(chain.from_iterable(dicts)) == first * len(dicts)
+        if not census.have_text_keys(dicts, len(first) * len(dicts) if is_regular else sum(map(len, dicts))):
+            raise Unfit
+        distinct, places = ([first], None) if is_regular else labelled(list(map(tuple, dicts)))
+        layouts = list(map(list, distinct))
         names = dict.fromkeys(columns.items_of([self._children, *layouts]))
         self._widest = max(self._widest, *map(len, layouts))
         limit = shapes.MAX_FIELDS if self._name is None else max(_MAX_SPARSE_FIELDS, 4 * self._widest)
         if len(names) > min(limit, shapes.MAX_FIELDS) or "\0" in (joined := "".join(names)) or is_broken_text(joined):
-            raise _Unfit
+            raise Unfit
         if not names:
             if self._name is None:
                 return parquet.pyarrow().array(dicts, self.arrow_type()), ["dicts", {}, layouts, None]
@@ -182,143 +184,40 @@ class Cells:
         return _list_of(items, lists), plan and ["lists", plan]
 
     def _arrays(self, values: Column, kinds: set[type]) -> Converted:
-        numpy, layouts = library("numpy", "numpy"), set(map(attrgetter("dtype", "ndim"), values))
-        if any(dimensions == 0 for _, dimensions in layouts):
-            raise _Unfit
-        if kinds != {numpy.ndarray} or layouts != {(values[0].dtype, 1)}:
-            lists, (_, *step) = arrays.lower(values)
-            array, plan = self._lists(lists, kinds)
-            return array, ["arrays", plan and plan[1], *step]
         self._open(list, values)
-        flat, (_, *step) = numpy.concatenate(values), arrays.step_for(values[:1])
-        if self._is_whole and flat.dtype.kind in "biuf":
-            items, plan = parquet.pyarrow().array(flat), None
-        else:
-            items, plan = self._child("").convert(arrays.lower([flat])[0][0])
-        return _list_of(items, values), ["arrays", plan, *step]
-
-    def _memoryviews(self, values: Column, _kinds: set[type]) -> Converted:
-        """Convert what database drivers give for binary columns."""
-        (layout, *others) = set(map(attrgetter("format", "ndim"), values))
-        if others or layout not in (("B", 1), ("c", 1)):
-            raise _Unfit
-        return self._as_type(list(map(bytes, values)), parquet.pyarrow().binary()), ["memoryviews", layout[0]]
-
-    def _pendulum_dates(self, values: Column, _kinds: set[type]) -> Converted:
-        return self._as_type(values, parquet.pyarrow().date32()), ["pendulum dates"]
-
-    def _pendulum_datetimes(self, values: Column, kinds: set[type]) -> Converted:
-        array, plan = self._datetimes(values, kinds)
-        return array, ["pendulum datetimes", plan]
-
-    def _plain(self, values: Column, kinds: set[type]) -> Converted:
-        if len(kinds) > 1:
-            raise _Unfit
-        pa, (cls,) = parquet.pyarrow(), kinds
-        kind = pa.uuid() if cls is UUID else pa.type_for_alias(_PLAIN_TYPES[cls])
-        if cls is UUID:
-            self._become(UUID, kind)
-            return kind.wrap_array(pa.array([value and value.bytes for value in values], kind.storage_type)), None
-        return self._as_type(values, kind), ["bytearrays"] if cls is bytearray else None
-
-    def _numbers(self, values: Column, kinds: set[type]) -> Converted:
-        pa, compute = parquet.pyarrow(), library("pyarrow.compute", "pyarrow")
-        if float not in kinds and self._scalar_type != pa.float64():
-            return self._integers(values), None
-        if max(self._highest, -self._lowest) > 2**53:
-            raise _Unfit
-        self._become(int, pa.float64())
-        # Arrow refuses an integer that a double would round.
-        array = pa.array(values, pa.float64())
-        if int not in kinds:
-            return array, None
-        types = list(map(type, columns.without_none(values) if array.null_count else values))
-        if compute.sum(compute.equal(compute.floor(array), array)).as_py() == countOf(types, int):
-            return array, ["integers", None]
-        return array, ["integers", columns.marks_for(types, (float, int))]
-
-    def _integers(self, values: Column) -> Any:
-        pa = parquet.pyarrow()
-        try:
-            array = pa.array(values, pa.int64())
-        except (OverflowError, pa.ArrowInvalid):
-            array = pa.array(values, pa.uint64())
-        lowest, highest = library("pyarrow.compute", "pyarrow").min_max(array).as_py().values()
-        self._lowest, self._highest = min(self._lowest, lowest), max(self._highest, highest)
-        if self._lowest < 0 and self._highest >= 2**63:
-            raise _Unfit
-        self._become(int, pa.int64() if self._highest < 2**63 else pa.uint64())
-        return array if array.type == self._scalar_type else array.cast(self._scalar_type)
-
-    def _decimals(self, values: Column, _kinds: set[type]) -> Converted:
-        if not all(map(Decimal.is_finite, values)):
-            raise _Unfit
-        # A product with zero keeps only the exponent, and takes a third of the time of ``as_tuple``.
-        exponents = list(map(Decimal.adjusted, map(Context(traps=[]).multiply, values, repeat(Decimal(0)))))
-        self._scale = max(self._scale, -min(exponents))
-        self._whole_digits = max(self._whole_digits, max(map(Decimal.adjusted, values)) + 1)
-        if (digits := self._whole_digits + self._scale) > shapes.MAX_DECIMAL_DIGITS:
-            raise _Unfit
-        pa = parquet.pyarrow()
-        precision = shapes.WORD_DIGITS if digits <= shapes.WORD_DIGITS else shapes.MAX_DECIMAL_DIGITS
-        self._become(Decimal, pa.decimal128(precision, self._scale))
-        negative_zeros = [] if all(values) else [n for n, v in enumerate(values) if not v and v.is_signed()]
-        array = pa.array(list(map(str, values)), pa.string()).cast(self._scalar_type)
-        return array, ["decimals", negative_zeros, *labelled(exponents)]
-
-    def _datetimes(self, values: Column, _kinds: set[type]) -> Converted:
-        labels = zones.labels(values)
-        if len(naive := {zone == zones.NAIVE for zone, _ in labels}) > 1:
-            raise _Unfit
-        array = self._as_type(values, parquet.pyarrow().timestamp("us", None if naive.pop() else "UTC"))
-        offsets = map(datetime.utcoffset, values)
-        clocks, places = labelled(list(zip(offsets, labels * (len(values) // len(labels)), strict=True)))
-        return array, ["datetimes", [_clock(*clock) for clock in clocks], places]
-
-    def _timestamps(self, values: Column, _kinds: set[type]) -> Converted:
-        """Convert pandas' own datetimes, if they could be one pandas column."""
-        (label, *others), units = zones.labels(values), set(map(attrgetter("unit"), values))
-        if others or label[1] or len(units) > 1:
-            raise _Unfit
-        try:
-            moments = library("pandas", "pandas").DatetimeIndex(values).as_unit(units.pop())
-        except ValueError:
-            raise _Unfit from None
-        kind = parquet.pyarrow().timestamp(moments.unit, moments.tz and "UTC")
-        return self._as_type(moments.asi8, kind), ["timestamps", _clock(values[0].utcoffset(), label)]
-
-    def _times(self, values: Column, _kinds: set[type]) -> Converted:
-        if any(value.tzinfo or value.fold for value in values):
-            raise _Unfit
-        return self._as_type(values, parquet.pyarrow().time64("us")), None
-
-    def _durations(self, values: Column, _kinds: set[type]) -> Converted:
-        if max(map(abs, values)) // timedelta.resolution >= 2**63:
-            raise _Unfit
-        return self._as_type(values, parquet.pyarrow().duration("us")), None
+        _, layouts, places = arrays.step_for(values)
+        if any(shape == () for _, shape, _ in layouts):
+            raise Unfit
+        if arrays.share_a_flat_dtype(layouts, "biuf") and values[0].dtype.isnative:
+            numbers = _numbers_in(values, kinds)
+            if self._child("").takes_as_it_is(numbers.values):
+                return numbers, ["arrays", None, layouts, places]
+        items, plan = self._child("").convert(columns.items_of(arrays.to_lists(values, layouts)))
+        return _list_of(items, values), ["arrays", plan, layouts, places]
 
 
-_PLAIN_TYPES = {bool: "bool", str: "string", bytes: "binary", bytearray: "binary", date: "date32"}
-# By class, or by short name where naming the class would import its library.
-_CONVERTERS: dict[Any, Callable[[Cells, Column, set[type]], Converted]] = {
-    **dict.fromkeys((*_PLAIN_TYPES, UUID), Cells._plain),
-    **dict.fromkeys((int, float), Cells._numbers),
+_CONVERTERS: dict[Any, Any] = {
+    **cells_scalars.CONVERTERS,
     **dict.fromkeys(("numpy.ndarray", "numpy.MaskedArray"), Cells._arrays),
-    "pendulum.Date": Cells._pendulum_dates,
-    "pendulum.DateTime": Cells._pendulum_datetimes,
-    "pandas.Timestamp": Cells._timestamps,
-    memoryview: Cells._memoryviews,
     dict: Cells._dicts,
     list: Cells._lists,
-    Decimal: Cells._decimals,
-    datetime: Cells._datetimes,
-    time: Cells._times,
-    timedelta: Cells._durations,
 }
 
 
-def _clock(offset: timedelta | None, label: Any) -> list[Any]:
-    return [offset // timedelta.resolution if offset else 0, label]
+def _converter_for(cls: type) -> Any:
+    return _CONVERTERS.get(cls) or _CONVERTERS.get(short_name(cls), Cells._json)
+
+
+def _numbers_in(values: Column, kinds: set[type]) -> Any:
+    """Return flat arrays of one numeric dtype as Arrow's lists, with a null for each masked item."""
+    pa, numpy = parquet.pyarrow(), library("numpy", "numpy")
+    lists = parquet.in_one_piece(pa.array(values, pa.list_(pa.from_numpy_dtype(values[0].dtype))))
+    if kinds == {numpy.ndarray}:
+        return lists
+    has_mask, mask = [type(array) is not numpy.ndarray for array in values], numpy.zeros(len(lists.values), bool)
+    masks = list(map(numpy.ma.getmaskarray, compress(values, has_mask)))
+    mask[numpy.repeat(has_mask, lists.value_lengths())] = numpy.concatenate(masks)
+    return pa.ListArray.from_arrays(lists.offsets, pa.array(lists.values.to_numpy(zero_copy_only=False), mask=mask))
 
 
 def _regular_fields(dicts: Column) -> dict[str, Column]:
@@ -337,5 +236,8 @@ def _struct(fields: dict[str, Converted], layouts: list[Any], mask: Any = None) 
 
 def _list_of(items: Any, lists: Column) -> Any:
     pa = parquet.pyarrow()
-    offsets = pa.array(list(accumulate(map(len, lists), initial=0)), pa.int32())
+    # This takes a third of the time of ``pa.array``.
+    lengths = pa.py_buffer(pack(f"{len(lists) + 1}i", 0, *map(len, lists)))
+    add_up = library("pyarrow.compute", "pyarrow").cumulative_sum_checked
+    offsets = add_up(pa.Array.from_buffers(pa.int32(), len(lists) + 1, [None, lengths]))
     return pa.ListArray.from_arrays(offsets, parquet.in_one_piece(items))

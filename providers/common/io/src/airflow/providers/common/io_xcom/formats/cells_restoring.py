@@ -8,14 +8,14 @@ from collections.abc import Callable
 from datetime import UTC, date, datetime, time, timedelta, timezone
 from decimal import Context, Decimal
 from importlib import import_module
-from itertools import accumulate, pairwise, repeat, starmap
-from operator import attrgetter, setitem
+from itertools import accumulate, compress, pairwise, repeat
+from operator import setitem
 from typing import Any, cast
 from uuid import UUID
 
 import msgspec
 
-from airflow.providers.common.io_xcom.exact import arrays, codec, columns, zones
+from airflow.providers.common.io_xcom.exact import arrays, codec, columns, library_scalars, zones
 from airflow.providers.common.io_xcom.exact.columns import Column
 from airflow.providers.common.io_xcom.formats import parquet
 from airflow.providers.common.io_xcom.formats.base import library
@@ -23,6 +23,7 @@ from airflow.providers.common.io_xcom.formats.base import library
 # None when Arrow's own values are right, or one of ``_STEPS`` and its arguments.
 Plan = list[Any] | None
 
+_SHORT_ARRAY = 16
 _EXACT = Context(prec=100)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -43,6 +44,10 @@ def restore(array: Any, plan: Plan) -> Column:
     return _lists(array, None) if pa.types.is_list(kind) else _FROM_ARROW[_name_of(kind)](array)
 
 
+def _compute() -> Any:
+    return library("pyarrow.compute", "pyarrow")
+
+
 def _name_of(kind: Any) -> str:
     return re.split(r"\W", str(kind), maxsplit=1)[0]
 
@@ -52,15 +57,15 @@ def _needs_converting(kind: Any) -> bool:
     return _name_of(kind) in _FROM_ARROW or any(map(_needs_converting, children))
 
 
-def _parsed(parse: Callable[[str], Any]) -> Callable[[Any], Column]:
+def _once_each(array: Any, build: Callable[[Any], Column]) -> Column:
     """Build each distinct value once: days and prices repeat."""
+    encoded = array.dictionary_encode()
+    distinct = build(encoded.dictionary)
+    return distinct if len(distinct) == len(array) else list(map(distinct.__getitem__, encoded.indices.to_pylist()))
 
-    def convert(array: Any) -> Column:
-        encoded = array.dictionary_encode()
-        distinct = list(map(parse, encoded.dictionary.cast("string").to_pylist()))
-        return list(map(distinct.__getitem__, encoded.indices.to_pylist()))
 
-    return convert
+def _parsed(parse: Callable[[str], Any]) -> Callable[[Any], Column]:
+    return lambda array: _once_each(array, lambda distinct: list(map(parse, distinct.cast("string").to_pylist())))
 
 
 def _durations(microseconds: Column) -> Column:
@@ -84,49 +89,89 @@ def _by_label(values: Column, distinct: list[Any], places: list[int] | None, men
     return columns.ungroup(places, {place: mend(group, distinct[place]) for place, group in groups.items()})
 
 
-def _dicts(array: Any, plans: dict[str, Plan], layouts: list[list[str]], places: list[int] | None) -> Column:
-    def build(rows: Column | range, names: list[str]) -> Column:
-        # Filling copies of one dict takes half the time of building each from pairs.
-        dicts = list(map(dict.copy, repeat(dict.fromkeys(names), len(rows))))
-        for name in names:
-            cells = fields[name] if places is None else map(fields[name].__getitem__, rows)
-            columns.run(map(setitem, dicts, repeat(name), cells))
-        return dicts
+def _batches(array: Any, batches: list[tuple[int, Plan]]) -> Column:
+    starts = accumulate((count for count, _ in batches), initial=0)
+    return columns.items_of(
+        restore(array.slice(start, n), plan) for start, (n, plan) in zip(starts, batches, strict=False)
+    )
 
+
+def _dicts(array: Any, plans: dict[str, Plan], layouts: list[list[str]], places: list[int] | None) -> Column:
     used = set(columns.items_of(layouts))
     fields = {f.name: restore(array.field(n), plans.get(f.name)) for n, f in enumerate(array.type) if f.name in used}
-    return _by_label(cast("Column", range(len(array))), layouts, places, build)
+    if places is None:
+        # Filling copies of one dict takes half the time of building each from pairs.
+        dicts = list(map(dict.copy, repeat(dict.fromkeys(layouts[0]), len(array))))
+        for name in layouts[0]:
+            columns.run(map(setitem, dicts, repeat(name), fields[name]))
+        return dicts
+    pairs = [[(name, fields[name]) for name in names] for names in layouts]
+    return [{name: cells[row] for name, cells in pairs[place]} for row, place in enumerate(places)]
 
 
 def _lists(array: Any, plan: Plan) -> Column:
-    return _cut(restore(array.flatten(), plan), array)
+    items, lengths = restore(array.flatten(), plan), array.value_lengths().unique().to_pylist()
+    if len(lengths) == 1 and 0 < lengths[0] <= _SHORT_ARRAY:
+        return list(map(list, zip(*[iter(items)] * lengths[0], strict=True)))
+    return _cut(items, array)
 
 
 def _cut(items: Any, lists: Any) -> Column:
-    bounds = pairwise(accumulate(lists.value_lengths().to_pylist(), initial=0))
-    return list(map(items.__getitem__, starmap(slice, bounds)))
+    return [items[start:end] for start, end in pairwise(accumulate(lists.value_lengths().to_pylist(), initial=0))]
+
+
+def _cut_array(flat: Any, lists: Any) -> Column:
+    """NumPy gives the rows of a matrix in half the time of as many slices."""
+    numpy, lengths = library("numpy", "numpy"), lists.value_lengths().to_numpy()
+    if (longest := lengths.max()) == lengths.min():
+        return list(flat.reshape(len(lengths), longest))
+    if longest > _SHORT_ARRAY:
+        return _cut(flat, lists)
+    cells, starts = numpy.empty(len(lengths), object), lengths.cumsum() - lengths
+    for length in range(longest + 1):
+        rows = numpy.flatnonzero(lengths == length)
+        cells[rows] = numpy.fromiter(flat[starts[rows, None] + numpy.arange(length)], object, len(rows))
+    return cast("Column", cells.tolist())
 
 
 def _arrays(array: Any, plan: Plan, kinds: list[list[Any]], places: list[int] | None) -> Column:
-    if places or any(kinds[0][1:]):
+    """Flat arrays of one dtype are parts of one, as when Arrow makes them."""
+    numpy, items, is_masked = library("numpy", "numpy"), array.flatten(), [kind[2] for kind in kinds]
+    if plan is None and arrays.share_a_flat_dtype(kinds, "biuf"):
+        flat = numpy.zeros(len(items), kinds[0][0])
+        present = items.is_valid().to_numpy(zero_copy_only=False) if items.null_count else slice(None)
+        flat[present] = items.drop_null().to_numpy(zero_copy_only=False)
+    elif arrays.share_a_flat_dtype(kinds, "O" if any(is_masked) else "OUSmM"):
+        (flat,) = arrays.restore([restore(items, plan)], [[kinds[0][0], None, False]], None)
+    else:
         return arrays.restore(_lists(array, plan), kinds, places)
-    # Flat arrays of one dtype are parts of one, as when Arrow makes them.
-    items = array.flatten()
-    if plan is None and kinds[0][0][1:2] in ("b", "i", "u", "f"):
-        return _cut(items.to_numpy(zero_copy_only=False).astype(kinds[0][0]), array)
-    return _cut(arrays.restore([restore(items, plan)], kinds, None)[0], array)
+    cells = _cut_array(flat, array)
+    if any(is_masked):
+        masks = _cut_array(items.is_null().to_numpy(zero_copy_only=False), array)
+        for row in compress(range(len(cells)), map(is_masked.__getitem__, places or repeat(0))):
+            cells[row] = numpy.ma.MaskedArray(cells[row], masks[row])
+    return cells
 
 
 def _json(array: Any, noted: Any) -> Column:
-    lines = b"\n".join(getattr(array, "storage", array).cast("binary").to_pylist())
+    pa, texts = parquet.pyarrow(), getattr(array, "storage", array).cast("large_binary")
+    all_texts = pa.LargeListArray.from_arrays([0, len(texts)], texts)
+    lines = _compute().binary_join(all_texts, pa.scalar(b"\n", texts.type))[0].as_py()
     return columns.items_of(codec.decode_lines(io.BytesIO(lines), noted, dict))
 
 
 def _integers(array: Any, marks: str | None) -> Column:
     """Without marks, every whole number was an integer."""
+    pa, compute = parquet.pyarrow(), _compute()
     if marks is None:
-        return [int(number) if number.is_integer() else number for number in array.to_pylist()]
-    return [int(number) if mark == "1" else number for number, mark in zip(array.to_pylist(), marks, strict=True)]
+        is_integer = compute.equal(compute.floor(array), array)
+    else:
+        is_integer = compute.equal(
+            pa.Array.from_buffers(pa.uint8(), len(marks), [None, pa.py_buffer(marks.encode())]), ord("1")
+        )
+    numbers, integers = array.to_pylist(), array.filter(is_integer).cast("int64").to_pylist()
+    columns.run(map(setitem, repeat(numbers), compute.indices_nonzero(is_integer).to_pylist(), integers))
+    return cast("Column", numbers)
 
 
 def _decimals(array: Any, negative_zeros: list[int], exponents: list[int], places: list[int] | None) -> Column:
@@ -148,10 +193,22 @@ def _on_clock(microseconds: Column, clock: list[Any]) -> Column:
     return zones.place(list(map(start.__add__, _durations(microseconds))), zone, fold)
 
 
+def _datetimes(array: Any, clocks: list[Any], places: list[int] | None) -> Column:
+    if places is None:
+        return _once_each(array.cast("int64"), lambda distinct: _on_clock(distinct.to_pylist(), clocks[0]))
+    return _by_label(array.cast("int64").to_pylist(), clocks, places, _on_clock)
+
+
 def _pendulum_datetimes(array: Any, plan: Plan) -> Column:
-    fields = attrgetter("year", "month", "day", "hour", "minute", "second", "microsecond", "tzinfo")
-    build = import_module("pendulum").DateTime
-    return [build(*fields(moment), fold=moment.fold) for moment in restore(array, plan)]
+    return library_scalars.as_pendulum(restore(array, plan))
+
+
+def _timestamps(array: Any, clock: list[Any]) -> Column:
+    return _once_each(array, lambda distinct: to_moments(distinct, _on_clock([0], clock)[0].tzinfo).tolist())
+
+
+def _timedeltas(array: Any) -> Column:
+    return _once_each(array, lambda distinct: library("pandas", "pandas").TimedeltaIndex(distinct.to_numpy()).tolist())
 
 
 def to_moments(array: Any, zone: Any) -> Any:
@@ -162,6 +219,7 @@ def to_moments(array: Any, zone: Any) -> Any:
 
 
 _STEPS: dict[str, Callable[..., Column]] = {
+    "batches": _batches,
     "dicts": _dicts,
     "lists": _lists,
     "arrays": _arrays,
@@ -170,8 +228,10 @@ _STEPS: dict[str, Callable[..., Column]] = {
     "bytearrays": lambda array: list(map(bytearray, array.to_pylist())),
     "memoryviews": lambda array, item: [memoryview(cell).cast(item) for cell in array.to_pylist()],
     "decimals": _decimals,
-    "datetimes": lambda array, clocks, places: _by_label(array.cast("int64").to_pylist(), clocks, places, _on_clock),
+    "datetimes": _datetimes,
     "pendulum dates": lambda array: _parsed(import_module("pendulum").Date.fromisoformat)(array),
     "pendulum datetimes": _pendulum_datetimes,
-    "timestamps": lambda array, clock: to_moments(array, _on_clock([0], clock)[0].tzinfo).tolist(),
+    "timestamps": _timestamps,
+    "timedeltas": _timedeltas,
+    "numpy": lambda array, name, plan: list(library("numpy", "numpy").array(restore(array, plan), name)),
 }

@@ -90,13 +90,10 @@ def _flat(facts: Plan, index: Any = None) -> Any:
     index = index.set_names(facts["names"])
     if "freq" not in facts:
         return index
-    offset = _unpack_offset(facts["freq"])
-    try:
-        return type(index)(index, freq=offset)
-    except ValueError:
-        # A slice of months keeps its frequency though the days no longer fit it, and no public call does that.
-        (index if hasattr(index, "_freq") else index.array)._freq = _pandas().tseries.frequencies.to_offset(offset)
-        return index
+    offset = _pandas().tseries.frequencies.to_offset(_unpack_offset(facts["freq"]))
+    # The public call steps through every date again, and refuses a slice of months whose days no longer fit.
+    (index if hasattr(index, "_freq") else index.array)._freq = offset
+    return index if index.freq == offset else type(index)(index, freq=offset)
 
 
 def _pack_offset(offset: Any) -> Any:

@@ -191,7 +191,7 @@ def codes_of(array: Any, entries: Any, plan: Plan) -> Any:
 
 
 def _objects(values: Any, name: str) -> Stored:
-    cell_list, cells = values.tolist(), Cells(name, is_whole=True)
+    cell_list, cells = values.tolist(), Cells(name)
     types = columns.types_of(cell_list)
     nulls: list[int] = []
     if types & {type(null) for null in _nulls()[1:]}:
@@ -200,7 +200,7 @@ def _objects(values: Any, name: str) -> Stored:
             cell_list = _numpy().where(missing, None, values).tolist()
             types = columns.types_of(cell_list)
     with collector_paused():
-        array, plan = cells.convert(cell_list, types)
+        array, plan = cells.convert_all(cell_list, types)
     return Stored(
         array, {"kind": "objects", "cells": plan, "nulls": nulls[:1] if len(set(nulls)) == 1 else nulls}, cells
     )

@@ -49,6 +49,10 @@ def in_one_piece(array: Any) -> Any:
     return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
 
 
+def chunks_of(array: Any) -> list[Any]:
+    return list(getattr(array, "chunks", [array]))
+
+
 def refused(column: object, cause: object, remedy: str = "Cast it to another type, or drop it") -> UnstorableValueError:
     return UnstorableValueError(
         f"column {column!r} cannot be held exactly by Parquet: {str(cause).rstrip('.')}. {remedy}."

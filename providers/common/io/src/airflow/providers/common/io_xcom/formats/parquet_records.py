@@ -15,8 +15,9 @@ from airflow.providers.common.io_xcom.exact.parts import Attach
 from airflow.providers.common.io_xcom.exact.watching import Watched
 from airflow.providers.common.io_xcom.formats import json_lines, parquet
 from airflow.providers.common.io_xcom.formats.base import Source, Written
-from airflow.providers.common.io_xcom.formats.cells import Cells, Converted
+from airflow.providers.common.io_xcom.formats.cells import Cells
 from airflow.providers.common.io_xcom.formats.cells_restoring import restore
+from airflow.providers.common.io_xcom.formats.cells_scalars import Converted
 from airflow.providers.common.io_xcom.formats.record_stream import RecordStream
 
 _BATCH_ROWS = 4096
