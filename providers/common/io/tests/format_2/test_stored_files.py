@@ -34,6 +34,7 @@ def test_frames_open(rows):
         assert_same(pull(rows[name]), frame)
     for found in pull(rows["nested frames"]):
         assert_same(found, values.FRAMES["JSON columns"])
+    assert_same(pull(rows["small frames"]), values.SMALL_FRAMES)
 
 
 def test_folder_and_own_format_open(rows):

@@ -1,9 +1,10 @@
 """The values behind the stored files and rows of this folder. Add to them; never change them."""
 
 from collections import OrderedDict, defaultdict
-from datetime import UTC, datetime
+from datetime import UTC, datetime, time
 from decimal import Decimal
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -56,5 +57,19 @@ FRAMES = {
     "chunked array": pa.chunked_array([[1]]),
     "array of objects": np.array(["a", None], object),
 }
+FRAMES["rare cells"] = pd.DataFrame(
+    {
+        "mixed": [models.Money("1.50"), time(9, tzinfo=ZoneInfo("Europe/Rome")), pa.scalar(1), memoryview(b"a")],
+        "views": [{"a": 1}.values()] * 4,
+        "spans": pd.array([pd.Timedelta(1), None] * 2, object),
+        "NumPy": pd.array([np.int8(1), None] * 2, object),
+    }
+)
+FRAMES["long nested column"] = pd.DataFrame({"item": [{"price": n // 2000 / 2 or 0} for n in range(2100)]})
+SMALL_FRAMES = [
+    *(pd.DataFrame({"n": [n], f"c{n % 2}": pd.Categorical(["b"], ["b", "a"])}, pd.Index([n * 0.5])) for n in range(10)),
+    FRAMES["JSON columns"],
+    FRAMES["series"],
+]
 FOLDER = {"_SUCCESS": b"", "part/a.csv": b"a\n1\n"}
 SPARSE = [[0.0, 1.5]]

@@ -38,6 +38,7 @@ CASES = {
     "irregular parquet": (lambda: store_as(values.IRREGULAR, "parquet"), {}),
     "parquet stream": (lambda: store_as(iter(values.PYTHON["records"]), "parquet"), {}),
     "nested frames": (lambda: [values.FRAMES["JSON columns"]] * 2, {}),
+    "small frames": (lambda: values.SMALL_FRAMES, {}),
     "shared": (lambda: shared_items(XComId(**IDS), {"rows": values.PYTHON["records"]}), {}),
     "folder": (a_folder, {"threshold": 0}),
     "own format": (lambda: sparse.csr_array(values.SPARSE), {}),

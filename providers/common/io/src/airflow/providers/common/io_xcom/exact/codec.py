@@ -13,10 +13,10 @@ from airflow.providers.common.io_xcom.exact.collector import collector_paused
 from airflow.providers.common.io_xcom.exact.columns import Column
 from airflow.providers.common.io_xcom.exact.lowering import Limits, Lowering
 from airflow.providers.common.io_xcom.exact.notes import Notes
-from airflow.providers.common.io_xcom.exact.parts import Attach, Parts
+from airflow.providers.common.io_xcom.exact.parts import Attach, Detach, Detaching, Parts
 from airflow.providers.common.io_xcom.exact.plans import Chunk, Plan
 from airflow.providers.common.io_xcom.exact.refusal import Refusal
-from airflow.providers.common.io_xcom.exact.restoring import Detach, Restoring
+from airflow.providers.common.io_xcom.exact.restoring import Restoring
 from airflow.providers.common.io_xcom.exact.shapes import Shape
 from airflow.providers.common.io_xcom.exact.watching import Watched
 from airflow.providers.common.io_xcom.reference import Table
@@ -33,7 +33,6 @@ _DOCUMENT_RECORDS = 16
 # A lone dict with more keys than this is a mapping, not a row.
 _ROW_FIELDS = 1000
 
-_encode_lines = msgspec.json.Encoder(decimal_format="number").encode_lines
 _DECODERS = {False: msgspec.json.Decoder(), True: msgspec.json.Decoder(float_hook=msgspec.Raw)}
 
 
@@ -80,7 +79,7 @@ class Encoding:
     def lines(self, items: Iterable[Any], place: Callable[[int], str] = "item[{}]".format) -> Iterator[bytes]:
         """``place`` names an item in errors, given its position."""
         writer, typed, rows, shape = notes.NotesWriter(), False, 0, shapes.NULL
-        for batch in self._batches(items, place, lambda lowered, _: _encode_lines(lowered)):
+        for batch in self._batches(items, place, lambda lowered, _: scalars.encode_lines(lowered)):
             yield batch.data
             writer.add([batch.length, batch.plan])
             typed = typed or not plans.is_plain(batch.plan)
@@ -175,6 +174,7 @@ class Encoding:
             walk = Lowering(parts, limits or Limits(0, 0), careful=careful)
             lowered, plan, shape = walk.column(batch) if limits else walk.pool(batch)
             self._has_decimals |= walk.has_decimals
+            parts.write_waiting()
             try:
                 return encode(lowered), plan, shape
             except (ValueError, TypeError):
@@ -189,7 +189,7 @@ class Encoding:
             raise refusal.within(places) from refusal.__cause__
         except RecursionError:
             raise Refusal(object(), lowering.TOO_DEEP).within(places) from None
-        parts.note_places(places)
+        parts.finish_plans(places)
         self._bytes += len(data)
         self.row_bytes = max(self.row_bytes, len(data))
         return _Batch(data, len(batch), plan, shape)
@@ -241,7 +241,7 @@ def decode_value(data: bytes | str, noted: Notes | None, detach: Detach) -> Any:
             return scalars.decode(data)
         value = _DECODERS[noted["decimals"]].decode(data)
         plan = notes.unpack(noted["plans"])
-        return Restoring(detach, raw_floats=noted["decimals"]).column([value], plan)[0]
+        return Restoring(Detaching(detach), raw_floats=noted["decimals"]).column([value], plan)[0]
 
 
 def decode_lines(file: BinaryIO, noted: Notes | None, detach: Detach) -> Iterator[Column]:
@@ -250,9 +250,10 @@ def decode_lines(file: BinaryIO, noted: Notes | None, detach: Detach) -> Iterato
     if noted is None:
         yield from decoded
         return
-    items, restoring = chain.from_iterable(decoded), Restoring(detach, raw_floats=noted["decimals"])
+    items = chain.from_iterable(decoded)
     for count, plan in notes.entries(noted["plans"]):
         with collector_paused():
+            restoring = Restoring(Detaching(detach), raw_floats=noted["decimals"])
             batch = restoring.column(list(islice(items, count)), plan)
         yield batch
 

@@ -113,7 +113,11 @@ class Lowering:
             if pooled:
                 return scalars.lower_mixed_decimals(values)
         lower = scalars.LOWER.get(cls) or library_scalars.LOWER.get(short_name(cls))
-        if lower is None and cls not in _COLLECTIONS and (attached := self._parts.lower(values)):
+        if (
+            lower is None
+            and cls not in _COLLECTIONS
+            and (attached := self._parts.lower(values, at_once=self._is_trial))
+        ):
             return attached
         result = lower(values) if lower else objects.simplifier_for(cls)(values, self._refusal_of)
         if isinstance(result, Split):

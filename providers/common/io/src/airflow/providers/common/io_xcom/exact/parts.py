@@ -1,20 +1,43 @@
-"""Nested values that get a file of their own, such as frames and streams. The JSON holds that file's path."""
+"""Nested values that go in other files, such as frames and streams. The JSON holds a text that says where."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from copy import deepcopy
+from typing import Any, NamedTuple
 
 from airflow.providers.common.io_xcom.errors import UnstorableValueError
-from airflow.providers.common.io_xcom.exact import places, refusal, shapes
+from airflow.providers.common.io_xcom.exact import columns, places, refusal, shapes
 from airflow.providers.common.io_xcom.exact.collector import collector_resumed
 from airflow.providers.common.io_xcom.exact.columns import Column
 from airflow.providers.common.io_xcom.exact.plans import PartReference
-from airflow.providers.common.io_xcom.exact.scalars import Lowered
+from airflow.providers.common.io_xcom.exact.scalars import LateText, Lowered
 
-# Stores a nested value and returns its path and reference, or returns None, alike for all values of a type.
-Attach = Callable[[Any], tuple[str, PartReference] | None]
+
+class Attached(NamedTuple):
+    text: str
+    reference: PartReference
+    item: int | None = None
+    """Its position in a file that holds a list of such values."""
+
+
+# Stores several values, perhaps in one file, and yields where each is.
+Together = Callable[[Column], Iterator[Attached]]
+# Stores a nested value, or returns what will store it with others. It returns None alike for all values of a type.
+Attach = Callable[[Any], Attached | Together | None]
+# Reads a file of a nested value, or of a list of them.
+Detach = Callable[[PartReference], Any]
+
+
+class _Part(LateText):
+    def __init__(self, value: Any) -> None:
+        # Holding on to a value keeps its id from being reused.
+        self.value = value
+
+    def found_at(self, attached: Attached) -> None:
+        self.text, self.reference, self.item = attached
 
 
 class Parts:
@@ -22,30 +45,85 @@ class Parts:
 
     def __init__(self, attach: Attach) -> None:
         self._attach = attach
-        # Holding on to a value keeps its id from being reused.
-        self._written: dict[int, tuple[Any, str, PartReference]] = {}
-        self._unplaced: list[tuple[Column, list[str]]] = []
+        self._known: dict[int, _Part] = {}
+        self._waiting: dict[int, Together] = {}
+        self._unfinished: list[tuple[list[_Part], Any]] = []
 
     @collector_resumed()
-    def lower(self, values: Column) -> Lowered | None:
-        if not all(map(self._write, values)):
+    def lower(self, values: Column, *, at_once: bool) -> Lowered | None:
+        if not all(map(self._take, values)):
             return None
-        _, paths, references = zip(*(self._written[id(value)] for value in values), strict=True)
-        found: list[str] = []
-        self._unplaced.append((values, found))
-        return Lowered(list(paths), ("parts", list(references), found), shapes.STRING)
+        if at_once:
+            self._write(dict.fromkeys(id(value) for value in values if id(value) in self._waiting))
+        parts = [self._known[id(value)] for value in values]
+        plan: Any = ("parts", [], [], [])
+        self._unfinished.append((parts, plan))
+        return Lowered(list(parts), plan, shapes.STRING)
 
-    def _write(self, value: Any) -> bool:
-        try:
-            if id(value) not in self._written and (part := self._attach(value)):
-                self._written[id(value)] = (value, *part)
-        except UnstorableValueError as error:
-            raise refusal.of_part(value, error) from error.__cause__
-        return id(value) in self._written
+    def write_waiting(self) -> None:
+        """Call this before the lowered batch is encoded."""
+        if self._waiting:
+            with collector_resumed():
+                self._write(list(self._waiting))
 
-    def note_places(self, roots: Iterable[tuple[str, Any]]) -> None:
-        """Complete the plans, given the batch's named values."""
-        if self._unplaced:
-            known = places.find((value for value, _, _ in self._written.values()), roots)
-            for values, found in self._unplaced:
-                found += (re.sub(r"^\w+", "", known.get(id(value), "")) for value in values)
+    def finish_plans(self, roots: Iterable[tuple[str, Any]]) -> None:
+        """Name each file once, with the first place of a value in it, given the batch's named values."""
+        if not self._unfinished:
+            return
+        firsts = [{part.reference["path"]: part for part in reversed(parts)} for parts, _ in self._unfinished]
+        known = places.find((part.value for part in columns.values_of(firsts)), roots)
+        for (parts, (_, references, found, picks)), first in zip(self._unfinished, firsts, strict=True):
+            numbers = {path: n for n, path in enumerate(dict.fromkeys(part.reference["path"] for part in parts))}
+            references += (first[path].reference for path in numbers)
+            found += (re.sub(r"^\w+", "", known.get(id(first[path].value), "")) for path in numbers)
+            picks += ([numbers[part.reference["path"]], part.item] for part in parts)
+
+    def _take(self, value: Any) -> bool:
+        if id(value) not in self._known:
+            with _refusing(value):
+                result = self._attach(value)
+            if result is None:
+                return False
+            self._known[id(value)] = part = _Part(value)
+            if isinstance(result, Attached):
+                part.found_at(result)
+            else:
+                self._waiting[id(value)] = result
+        return True
+
+    def _write(self, ids: Iterable[int]) -> None:
+        for together, group in columns.group(map(self._waiting.pop, ids), ids).items():
+            # After a refusal in a trial, the batch may go on without these.
+            parts = list(map(self._known.pop, group))
+            written = together([part.value for part in parts])
+            for part in parts:
+                with _refusing(part.value):
+                    part.found_at(next(written))
+                self._known[id(part.value)] = part
+
+
+@contextmanager
+def _refusing(value: Any) -> Iterator[None]:
+    try:
+        yield
+    except UnstorableValueError as error:
+        raise refusal.of_part(value, error) from error.__cause__
+
+
+class Detaching:
+    """Reads the parts of one batch, and a file that several share only once."""
+
+    def __init__(self, detach: Detach) -> None:
+        self._detach = detach
+        self._lists: dict[str, Column] = {}
+        self._given: set[int] = set()
+
+    def value(self, reference: PartReference, item: int | None) -> Any:
+        if item is None:
+            return self._detach(reference)
+        if reference["path"] not in self._lists:
+            self._lists[reference["path"]] = self._detach(reference)
+        if id(value := self._lists[reference["path"]][item]) in self._given:
+            return deepcopy(value)
+        self._given.add(id(value))
+        return value

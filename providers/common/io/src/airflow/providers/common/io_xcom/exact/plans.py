@@ -22,7 +22,7 @@ Plan: TypeAlias = """(
     | tuple[Literal["chunks"], list[Chunk]]
     | tuple[Literal["groups"], str, list[Plan]]
     | tuple[Literal["object"], Step, Plan]
-    | tuple[Literal["parts"], list[PartReference], list[str]]
+    | tuple[Literal["parts"], list[PartReference], list[str], list[Any]]
     | Step
     | None
 )"""
@@ -56,7 +56,7 @@ def by_field(plans: dict[str, Plan]) -> Plan:
 
 
 def parts_in(plan: Any) -> Iterator[tuple[PartReference, str]]:
-    """Yield the reference and the place of each nested value. Format version 1 has no places."""
+    """Yield the reference and the first place of each nested value's file. Format version 1 has no places."""
     match plan:
         case ("parts", references, *places):
             yield from zip(references, places[0] if places else [""] * len(references), strict=True)

@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import repeat
 from typing import Any
 
 from airflow.providers.common.io_xcom.exact import columns, library_scalars, objects, scalars
 from airflow.providers.common.io_xcom.exact.classes import Scope
 from airflow.providers.common.io_xcom.exact.collector import collector_resumed
 from airflow.providers.common.io_xcom.exact.columns import Column
+from airflow.providers.common.io_xcom.exact.parts import Detaching
 from airflow.providers.common.io_xcom.exact.plans import Chunk, PartReference, Plan, Step
-
-# Reads a nested value from its own file.
-Detach = Callable[[PartReference], Any]
 
 
 @dataclass(frozen=True)
 class Restoring:
-    detach: Detach
+    parts: Detaching
     raw_floats: bool
     """Whether the decoder has left float literals as text, because some are decimals."""
     scope: Scope = field(default_factory=Scope)
@@ -66,5 +64,6 @@ class Restoring:
         return rebuild(replace(self, scope=scope).column(values, plan))
 
     @collector_resumed()
-    def _parts(self, _paths: Column, references: list[PartReference], _places: object = None) -> Column:
-        return list(map(self.detach, references))
+    def _parts(self, _texts: Column, references: list[PartReference], _places: Any = None, picks: Any = None) -> Column:
+        picks = picks or zip(range(len(references)), repeat(None))
+        return [self.parts.value(references[file], item) for file, item in picks]

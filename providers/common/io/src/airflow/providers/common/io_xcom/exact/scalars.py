@@ -20,7 +20,21 @@ from airflow.providers.common.io_xcom.exact.plans import PLAIN, Plan
 from airflow.providers.common.io_xcom.exact.refusal import Refusal
 from airflow.providers.common.io_xcom.exact.shapes import Shape
 
-encode = msgspec.json.Encoder(decimal_format="number").encode
+
+class LateText:
+    """Stands in a lowered column for a text that is known only once the whole batch has been lowered."""
+
+    text: str
+
+
+def _late_text(value: Any) -> str:
+    if not isinstance(value, LateText):
+        raise TypeError(f"JSON has no {type(value).__name__}.")
+    return value.text
+
+
+_ENCODER = msgspec.json.Encoder(decimal_format="number", enc_hook=_late_text)
+encode, encode_lines = _ENCODER.encode, _ENCODER.encode_lines
 decode = msgspec.json.Decoder().decode
 _decode_decimals = msgspec.json.Decoder(list[Decimal]).decode
 _LITERAL_SHAPES = {type(None): shapes.NULL, bool: "boolean", str: shapes.STRING, float: shapes.DOUBLE}

@@ -12,6 +12,7 @@ from airflow.providers.common.io_xcom.formats import (
     json_lines,
     numpy_array,
     pandas_frame,
+    pandas_stack,
     parquet_records,
     polars_frame,
     raw,
@@ -34,6 +35,7 @@ FORMATS = (
     json_document.STOCK,
     parquet_records.LIST,
     parquet_records.STREAM,
+    pandas_stack.STACK,
 )
 _BY_NAME = {entry.name: entry for entry in FORMATS}
 _JSON_TYPES = {dict, list, str, int, float, bool, tuple, type(None)}

@@ -7,7 +7,7 @@ from typing import Any
 
 from airflow.providers.common.io_xcom.formats import pandas_columns, parquet
 from airflow.providers.common.io_xcom.formats.base import library
-from airflow.providers.common.io_xcom.formats.pandas_columns import Plan, Stored
+from airflow.providers.common.io_xcom.formats.pandas_columns import Plan, Seen, Stored
 
 # A level with more entries than this is worth leaving out of the footer, if its column tells them all.
 _FEW_ENTRIES = 1000
@@ -28,13 +28,13 @@ def facts_of(index: Any) -> Plan:
     return facts
 
 
-def level_to_arrow(index: Any, position: int, name: str) -> Stored:
+def level_to_arrow(index: Any, position: int, name: str, seen: Seen) -> Stored:
     if not isinstance(index, _pandas().MultiIndex):
-        return pandas_columns.to_arrow(index.array, name)
+        return pandas_columns.to_arrow(index.array, name, seen)
     entries, codes = index.levels[position], index.codes[position]
     if len(entries) > _FEW_ENTRIES and _is_told_by_values(entries, codes):
         return pandas_columns.to_arrow(entries.array.take(codes), name)
-    array, plan, cells = pandas_columns.coded(codes, entries, name)
+    array, plan, cells = pandas_columns.coded(codes, entries, name, seen)
     return Stored(array, plan | {"kind": "level", "facts": facts_of(entries)}, cells)
 
 
@@ -43,8 +43,8 @@ def _is_told_by_values(entries: Any, codes: Any) -> bool:
     pd = _pandas()
     if entries.dtype in (object, "category") or getattr(entries, "freq", None) or isinstance(entries, pd.RangeIndex):
         return False
-    is_sorted = entries.is_monotonic_increasing
-    return bool(is_sorted and len(codes) and codes.min() >= 0 and len(pd.unique(codes)) == len(entries))
+    are_all_used = len(codes) >= len(entries) and codes.min() >= 0 and len(pd.unique(codes)) == len(entries)
+    return bool(are_all_used and entries.is_monotonic_increasing)
 
 
 def index_from_arrow(facts: Plan, arrays: list[Any], plans: list[Plan]) -> Any:

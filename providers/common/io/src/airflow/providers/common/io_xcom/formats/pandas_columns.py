@@ -24,6 +24,11 @@ class Stored(NamedTuple):
     """What converted the column, if it holds Python objects."""
 
 
+# By column, the last categories or level entries and their conversion. Slices of one frame share them.
+Seen = dict[str, tuple[Any, Stored]]
+_ENTRIES_PER_CODE = 8
+
+
 def _pandas() -> Any:
     return library("pandas", "pandas")
 
@@ -37,13 +42,13 @@ def _nulls() -> list[Any]:
     return [None, _numpy().nan, pd.NA, pd.NaT]
 
 
-def to_arrow(values: Any, name: str) -> Stored:
+def to_arrow(values: Any, name: str, seen: Seen | None = None) -> Stored:
     """Convert the ``array`` of a Series or of a flat Index."""
     pd, pa = _pandas(), parquet.pyarrow()
     values = _numpy().asarray(values) if type(values) is pd.arrays.NumpyExtensionArray else values
     dtype = values.dtype
     if isinstance(dtype, pd.CategoricalDtype):
-        return _categories(values, name)
+        return _categories(values, name, {} if seen is None else seen)
     if dtype == object:  # noqa: E721
         return _objects(values, name)
     if isinstance(dtype, pd.DatetimeTZDtype):
@@ -149,19 +154,22 @@ def _writable(array: Any) -> Any:
     return values if values.flags.writeable else values.copy()
 
 
-def _categories(categorical: Any, name: str) -> Stored:
-    array, plan, cells = coded(categorical.codes, categorical.categories, name, categorical.ordered)
+def _categories(categorical: Any, name: str, seen: Seen) -> Stored:
+    array, plan, cells = coded(categorical.codes, categorical.categories, name, seen, categorical.ordered)
     return Stored(array, plan | {"kind": "categories", "ordered": bool(categorical.ordered)}, cells)
 
 
-def coded(codes: Any, entries: Any, name: str, ordered: bool | None = None) -> Stored:
+def coded(codes: Any, entries: Any, name: str, seen: Seen, ordered: bool | None = None) -> Stored:
     """Convert a categorical or, with no ``ordered``, a level of a MultiIndex. The file has values, not codes."""
-    pa = parquet.pyarrow()
-    known, _, cells = to_arrow(entries.array, name)
-    known, indices = parquet.in_one_piece(known), pa.array(codes, mask=codes < 0)
-    plan = {"categories": pack_small(entries, name)}
-    if not _can_look_up(entries, known):
-        plan["codes"] = codes.astype("<i4").tobytes()
+    # Each slice of a MultiIndex has new levels, around the same data.
+    pa, data = parquet.pyarrow(), getattr(entries, "_data", entries)
+    if name not in seen or seen[name][0] is not data:
+        known, _, cells = to_arrow(entries.array, name)
+        seen[name] = data, Stored(parquet.in_one_piece(known), {"categories": pack_small(entries, name)}, cells)
+    (known, plan, cells), indices = seen[name][1], pa.array(codes, mask=codes < 0)
+    # Looking a few values up among many entries would take longer than noting their codes.
+    if len(entries) > _ENTRIES_PER_CODE * len(codes) or not _can_look_up(entries, known):
+        plan = plan | {"codes": codes.astype("<i4").tobytes()}
     if ordered is not None and parquet_types.is_text(known.type) and not known.null_count:
         return Stored(pa.DictionaryArray.from_arrays(indices, known, ordered=bool(ordered)), plan)
     return Stored(known.take(indices), plan, cells)
@@ -247,6 +255,8 @@ def pack_small(index: Any, name: str) -> Plan:
 
 
 def unpack_small(packed: Plan) -> Any:
+    if "unpacked" in packed:
+        return packed["unpacked"]
     if "arrow" in packed:
         return to_index(from_arrow(parquet.pyarrow().ipc.open_stream(packed["arrow"]).read_all()[0], packed["plan"]))
     values = _numpy().fromiter(packed["values"], object, len(packed["values"]))

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import count
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import msgspec
 
@@ -20,28 +20,39 @@ from airflow.providers.common.io_xcom.exact import census, codec, notes
 from airflow.providers.common.io_xcom.exact.parts import Attach
 from airflow.providers.common.io_xcom.formats import pandas_axes, pandas_columns, parquet
 from airflow.providers.common.io_xcom.formats.base import Codec, Source, Written, instance_of, library
+from airflow.providers.common.io_xcom.formats.pandas_columns import Plan, Seen, Stored
 
 
 def _pandas() -> Any:
     return library("pandas", "pandas")
 
 
-def _write(frame: Any, file: BinaryIO, *, shows_index: bool = False) -> Written:
-    """The file has the columns and then the index. A table has the named levels and then the columns."""
-    pa, index = parquet.pyarrow(), frame.index
-    names = _distinct(frame.columns.tolist())
+class Layout(NamedTuple):
+    """A frame's columns and then its index, as a file has them."""
+
+    names: list[str]
+    stored: list[Stored]
+    facts: dict[str, Any]
+    series: list[Any]
+    shown: list[str]
+    """The names of the levels that a table has, before the columns."""
+
+
+def lay_out(
+    frame: Any, convert: Callable[[Any, str, Seen], Stored], seen: Seen, *, shows_index: bool = False
+) -> Layout:
+    index, names, shown = frame.index, distinct(frame.columns.tolist()), []
     series = [column for _, column in frame.items()]
-    stored = [pandas_columns.to_arrow(column.array, name) for column, name in zip(series, names, strict=True)]
-    shown = []
+    stored = [convert(column.array, name, seen) for column, name in zip(series, names, strict=True)]
     for position, label in enumerate(index.names):
         label = position if label is None and shows_index else label
         if label is None and isinstance(index, _pandas().RangeIndex):
             continue
         is_shown = label is not None and not _repeats_a_column(frame, position)
-        name = _distinct([*names, label if is_shown else f"__index_level_{position}__"])[-1]
+        name = distinct([*names, label if is_shown else f"__index_level_{position}__"])[-1]
         shown += [name] * is_shown
         names.append(name)
-        stored.append(pandas_axes.level_to_arrow(index, position, name))
+        stored.append(pandas_axes.level_to_arrow(index, position, name, seen))
     facts = {
         "columns": [column.plan for column in stored],
         "labels": pandas_axes.pack(frame.columns),
@@ -49,16 +60,22 @@ def _write(frame: Any, file: BinaryIO, *, shows_index: bool = False) -> Written:
         "attrs": frame.attrs,
         "duplicate_labels": frame.flags.allows_duplicate_labels,
     }
+    return Layout(names, stored, facts, series, shown)
+
+
+def _write(frame: Any, file: BinaryIO, *, shows_index: bool = False) -> Written:
+    names, stored, facts, series, shown = lay_out(frame, pandas_columns.to_arrow, {}, shows_index=shows_index)
     arrays = [column.array for column in stored]
-    table = pa.Table.from_arrays(arrays, names=names, metadata=_metadata_for_pandas(frame, series, names, arrays))
-    written = parquet.write(table.schema, [table], file, footer={"pandas": _pack(facts)})
+    metadata = _metadata_for_pandas(frame, series, names, arrays)
+    table = parquet.pyarrow().Table.from_arrays(arrays, names=names, metadata=metadata)
+    written = parquet.write(table.schema, [table], file, footer={"pandas": pack_facts(facts)})
     described = written.columns or {}
     for column in stored:
         described = column.cells.with_json_marked(described) if column.cells else described
     return replace(written, columns={name: described[name] for name in (*shown, *names[: len(series)])})
 
 
-def _distinct(labels: Iterable[Any]) -> list[str]:
+def distinct(labels: Iterable[Any]) -> list[str]:
     """Return the labels as text, with a number after each that repeats an earlier one."""
     names = [str(label).encode(errors="backslashreplace").decode().replace("\0", "\\0") for label in labels]
     taken = set(names)
@@ -102,7 +119,7 @@ def _metadata_for_pandas(frame: Any, series: list[Any], names: list[str], arrays
     return {}
 
 
-def _pack(facts: dict[str, Any]) -> str:
+def pack_facts(facts: dict[str, Any]) -> str:
     if census.is_surely_plain([facts]):
         # Most are, and finding the types of a small frame's facts takes longer than writing its cells.
         with suppress(ValueError):
@@ -115,26 +132,34 @@ def _pack(facts: dict[str, Any]) -> str:
     return notes.pack([data.decode(), encoding.notes])
 
 
+def unpack_facts(packed: str) -> Any:
+    data, noted = notes.unpack(packed)
+    return codec.decode_value(data, noted, dict)
+
+
 def _read(source: Source) -> Any:
-    pd, reader = _pandas(), parquet.Reader.of_whole(source)
-    data, noted = notes.unpack(reader.noted("pandas"))
-    facts = codec.decode_value(data, noted, dict)
-    labels, arrays, plans = pandas_axes.unpack(facts["labels"]), reader.table().columns, facts["columns"]
+    reader = parquet.Reader.of_whole(source)
+    return assemble(unpack_facts(reader.noted("pandas")), reader.table().columns, pandas_columns.from_arrow)
+
+
+def assemble(facts: dict[str, Any], arrays: list[Any], restore: Callable[[Any, Plan], Any]) -> Any:
+    """Undo ``lay_out``."""
+    pd, labels, plans = _pandas(), pandas_axes.unpack(facts["labels"]), facts["columns"]
     index = pandas_axes.index_from_arrow(facts["index"], arrays[len(labels) :], plans[len(labels) :])
-    series = map(pandas_columns.from_arrow, arrays[: len(labels)], plans)
+    series = map(restore, arrays[: len(labels)], plans)
     frame = pd.DataFrame(dict(enumerate(series)), index=pd.RangeIndex(len(index)), copy=False)
     frame.index, frame.columns, frame.attrs = index, labels, facts["attrs"]
     frame.flags.allows_duplicate_labels = facts["duplicate_labels"]
     return frame
 
 
-def _series_to_frame(series: Any) -> Any:
+def series_to_frame(series: Any) -> Any:
     frame = series.to_frame(parquet.UNNAMED if series.name is None else str(series.name))
     frame.attrs = {"name": series.name, "attrs": series.attrs}
     return frame
 
 
-def _series_of(frame: Any) -> Any:
+def series_of(frame: Any) -> Any:
     series = frame.iloc[:, 0]
     series.name, series.attrs = frame.attrs["name"], frame.attrs["attrs"]
     return series
@@ -154,9 +179,10 @@ def _as_frame(
 
 
 FRAME = _as_frame("pandas", "pandas", "DataFrame", lambda frame: frame, lambda frame: frame)
+SERIES = _as_frame("pandas series", "pandas", "Series", series_to_frame, series_of)
 FORMATS = (
     FRAME,
-    _as_frame("pandas series", "pandas", "Series", _series_to_frame, _series_of),
+    SERIES,
     _as_frame("pandas index", "pandas", "Index", lambda index: _pandas().DataFrame(index=index), lambda f: f.index),
     _as_frame(
         "pandas array",

@@ -14,8 +14,11 @@ def parts_of(details: dict[str, Any]) -> Iterator[Reference]:
 
 
 def placed_parts(details: dict[str, Any], within: str = "") -> Iterator[tuple[str, Reference]]:
-    """Yield each part after its place in the value, such as ``['weights']``. Format version 1 only numbers them."""
+    """Yield each file once, after its place in the value, such as ``['weights']``. Version 1 only numbers them."""
+    seen = set()
     for number, found in enumerate(notes.parts(details["notes"]) if details.get("parts") else (), 1):
-        place, part = within + (found.place or f" part {number}"), Reference(**found.reference)
-        yield place.strip(), part
-        yield from placed_parts(part.details, place)
+        if found.reference["path"] not in seen:
+            seen.add(found.reference["path"])
+            place, part = within + (found.place or f" part {number}"), Reference(**found.reference)
+            yield place.strip(), part
+            yield from placed_parts(part.details, place)

@@ -13,7 +13,8 @@ from zlib import crc32
 from airflow.providers.common.io_xcom import formats
 from airflow.providers.common.io_xcom.errors import UnstorableValueError
 from airflow.providers.common.io_xcom.exact import shapes
-from airflow.providers.common.io_xcom.formats import json_document, raw
+from airflow.providers.common.io_xcom.exact.parts import Attached, Together
+from airflow.providers.common.io_xcom.formats import json_document, pandas_stack, raw
 from airflow.providers.common.io_xcom.formats.base import Codec, Written
 from airflow.providers.common.io_xcom.reference import FORMAT_VERSION, Reference, XComId
 from airflow.providers.common.io_xcom.settings import Location, settings
@@ -25,6 +26,8 @@ from airflow.providers.common.io_xcom.values.source import FileSource
 
 # Each takes about 50 bytes of a row. Further shared files are copied.
 _MAX_BORROWED = 200
+# So many small frames in a value keep a path each, which an engine can read as it is.
+_FEW_FRAMES = 10
 
 Opener = Callable[[], AbstractContextManager[BinaryIO]]
 
@@ -51,7 +54,7 @@ class Writer:
         self._whole: Any = None
         self._written: list[Location] = []
         self._parts: list[str] = []
-        self._part_count = 0
+        self._part_count = self._small_frames = 0
         self._borrowed: list[str] = []
 
     @cached_property
@@ -87,19 +90,33 @@ class Writer:
         iterators.remember(value, self._xcom, reference)
         return reference
 
-    def attach(self, value: Any) -> tuple[str, dict[str, Any]] | None:
-        """Give a nested frame, stream or file a file of its own."""
-        if not (isinstance(value, StoredValue) or formats.pick(value)):
+    def attach(self, value: Any) -> Attached | Together | None:
+        """Give a nested frame, stream or file a file of its own, or let a small frame wait for others."""
+        if not (chosen := formats.pick(value)) and not isinstance(value, StoredValue):
             return None
+        return self._attach_small_frames if pandas_stack.takes(value, chosen) else self._attached(value)
+
+    def _attach_small_frames(self, values: list[Any]) -> Iterator[Attached]:
+        self._small_frames += len(values)
+        for run in pandas_stack.runs_of(values):
+            stack = None
+            if self._small_frames > _FEW_FRAMES and len(run) > 1:
+                # Alone, each frame is either stored or refused by its own name.
+                with suppress(UnstorableValueError):
+                    stack = self._attached(run, pandas_stack.STACK)
+            for n, value in enumerate(run):
+                yield Attached(f"frame {n} of {stack.text}", stack.reference, n) if stack else self._attached(value)
+
+    def _attached(self, value: Any, chosen: Codec | None = None) -> Attached:
         self._part_count += 1
         if isinstance(value, StoredValue) and value.reference.shared and len(self._borrowed) < _MAX_BORROWED:
             part = value.reference
             self._borrowed.append(part.token)
         else:
-            part = self.write(value, role=f"part{self._part_count}")
+            part = self.write(value, chosen, f"part{self._part_count}")
         self._parts.append(part.path)
         details = {name: detail for name, detail in part.details.items() if name != "columns"}
-        return part.path, replace(part, details=details, borrowed=[]).serialize()
+        return Attached(part.path, replace(part, details=details, borrowed=[]).serialize())
 
     def copy(self, original: Reference, role: str | None = None) -> Reference:
         """Each XCom has its own files, so that deleting one never breaks another."""
