@@ -2,6 +2,7 @@
 
 import io
 import json
+import multiprocessing
 import os
 from decimal import Decimal
 from pathlib import Path
@@ -34,6 +35,16 @@ def stock_stores(value):
     return True
 
 
+def stock_survives_and_stores(value):
+    """Ask in another process: Arrow's guess of a column's type crashes on some mixes of cells."""
+    assert stock_stores(SALES), "This also spares each child the imports."
+    child = multiprocessing.get_context("fork").Process(target=lambda: os._exit(not stock_stores(value)), daemon=True)
+    child.start()
+    child.join(10)
+    child.kill()
+    return child.exitcode == 0
+
+
 def through_parquet(frame):
     return pd.read_parquet(io.BytesIO(frame.to_parquet()))
 
@@ -41,7 +52,7 @@ def through_parquet(frame):
 @settings(max_examples=20 if settings().derandomize else 2000)
 @given(frames.pandas_frames())
 def test_generated_frame(folder, frame):
-    assume(stock_stores(frame))
+    assume(stock_survives_and_stores(frame))
     assert_same(pull(push(frame)), frame)
 
 
