@@ -80,3 +80,13 @@ def test_boto3_timestamps_keep_their_instant_and_offset(folder, threshold):
     pulled = pull(push([parse_timestamp(count) for count in seconds]))
     assert [moment.timestamp() for moment in pulled] == seconds
     assert [moment.tzinfo for moment in pulled] == [timezone(timedelta(hours=hours)) for hours in (2, 1)]
+
+
+@pytest.mark.usefixtures("in_rome")
+def test_frame_of_boto3_timestamps_across_a_summer_gets_the_workers_zone_by_name(folder):
+    listing = pandas.DataFrame([{"at": datetime(2026, month, 1, tzinfo=tz.tzlocal())} for month in (1, 7)])
+    with pendulum.test_local_timezone(pendulum.timezone("Europe/Rome")):
+        pulled = pull(push(listing))["at"]
+    assert (str(pulled.dt.tz), list(map(str, pulled))) == ("Europe/Rome", list(map(str, listing["at"])))
+    with pendulum.test_local_timezone(pendulum.UTC), pytest.raises(UnstorableValueError, match="Use tz_convert"):
+        push(listing)

@@ -6,6 +6,9 @@ from contextlib import suppress
 from datetime import datetime, timezone
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import pendulum
 
 from airflow.providers.common.io_xcom.exact import columns, zones
 from airflow.providers.common.io_xcom.exact.collector import collector_paused
@@ -63,15 +66,26 @@ def to_arrow(values: Any, name: str, seen: Seen | None = None) -> Stored:
 
 
 def _in_portable_zone(moments: Any, name: str) -> Any:
-    """A zone with no name, such as the worker's own, can go to another machine only as an offset."""
+    """A zone with no name, such as the worker's own, goes to another machine by a name that fits, or as an offset."""
     sample = datetime(2000, 1, 1, tzinfo=moments.tz)
     if isinstance(moments.tz, timezone) or zones.labels([sample])[0][0] != zones.OFFSET:
         return moments
-    offsets = (moments.tz_localize(None) - moments.tz_convert(None)).dropna().unique()
+    clocks = moments.tz_localize(None)
+    if moments.tz.utcoffset(None) is None and (local := _local_zone()):
+        named = moments.tz_convert(local)
+        if named.tz_localize(None).equals(clocks):
+            return named
+    offsets = (clocks - moments.tz_convert(None)).dropna().unique()
     offset, *others = list(offsets) or [sample.utcoffset()]
     if others:
         raise parquet.refused(name, "its time zone has no name", "Use tz_convert with one, such as 'Europe/Rome'")
     return moments.tz_convert(timezone(_pandas().Timedelta(offset).to_pytimedelta()))
+
+
+def _local_zone() -> ZoneInfo | None:
+    with suppress(ZoneInfoNotFoundError, ValueError, TypeError):
+        return ZoneInfo(pendulum.local_timezone().name)
+    return None
 
 
 def _zoned(values: Any) -> Any:
