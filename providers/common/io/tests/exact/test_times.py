@@ -8,6 +8,7 @@ import pendulum
 import pytest
 from dateutil import tz
 
+from airflow.providers.common.io_xcom.errors import UnstorableValueError
 from support.backend import facts, pull, push
 from support.values import assert_identical
 

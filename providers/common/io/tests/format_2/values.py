@@ -66,6 +66,7 @@ FRAMES["rare cells"] = pd.DataFrame(
     }
 )
 FRAMES["long nested column"] = pd.DataFrame({"item": [{"price": n // 2000 / 2 or 0} for n in range(2100)]})
+FRAMES["collections"] = pd.DataFrame({"at": [(1, 2.5), None], "tags": [{"a"}, set()]})
 SMALL_FRAMES = [
     *(pd.DataFrame({"n": [n], f"c{n % 2}": pd.Categorical(["b"], ["b", "a"])}, pd.Index([n * 0.5])) for n in range(10)),
     FRAMES["JSON columns"],

@@ -50,6 +50,8 @@ CELLS = [
     st.binary(max_size=2).map(bytearray),
     st.uuids(),
     st.tuples(SMALL, WORDS),
+    st.tuples(SMALL | st.none(), SMALL | st.floats()),
+    st.sets(SMALL | DAYS, max_size=2) | st.frozensets(WORDS, max_size=2),
     st.lists(SMALL | st.floats() | st.none(), max_size=2),
     st.dictionaries(st.sampled_from("ab"), SMALL | st.floats() | st.lists(WORDS, max_size=1) | FLAT_ARRAYS),
     FLAT_ARRAYS,

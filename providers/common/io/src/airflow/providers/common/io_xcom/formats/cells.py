@@ -183,6 +183,16 @@ class Cells(ScalarCells):
         items, plan = self._child("").convert(columns.items_of(lists))
         return _list_of(items, lists), plan and ["lists", plan]
 
+    def _collections(self, values: Column, kinds: set[type]) -> Converted:
+        """A tuple whose items differ in kind is a record, which reads better as one text than as a list of them."""
+        items = columns.items_of(values)
+        converters = set(map(_converter_for, (types := columns.types_of(items)) - {type(None)}))
+        if len(kinds) > 1 or len(converters) > 1 or not converters <= set(cells_scalars.CONVERTERS.values()):
+            raise Unfit
+        self._open(list, values)
+        array, plan = self._child("").convert(items, types)
+        return _list_of(array, values), ["lists", plan, type(values[0]).__name__]
+
     def _arrays(self, values: Column, kinds: set[type]) -> Converted:
         self._open(list, values)
         _, layouts, places = arrays.step_for(values)
@@ -199,6 +209,7 @@ class Cells(ScalarCells):
 _CONVERTERS: dict[Any, Any] = {
     **cells_scalars.CONVERTERS,
     **dict.fromkeys(("numpy.ndarray", "numpy.MaskedArray"), Cells._arrays),
+    **dict.fromkeys((tuple, set, frozenset), Cells._collections),
     dict: Cells._dicts,
     list: Cells._lists,
 }

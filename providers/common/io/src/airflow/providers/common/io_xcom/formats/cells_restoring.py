@@ -15,7 +15,7 @@ from uuid import UUID
 
 import msgspec
 
-from airflow.providers.common.io_xcom.exact import arrays, codec, columns, library_scalars, zones
+from airflow.providers.common.io_xcom.exact import arrays, codec, columns, library_scalars, subclasses, zones
 from airflow.providers.common.io_xcom.exact.columns import Column
 from airflow.providers.common.io_xcom.formats import parquet
 from airflow.providers.common.io_xcom.formats.base import library
@@ -25,7 +25,7 @@ Plan = list[Any] | None
 
 _SHORT_ARRAY = 16
 _EXACT = Context(prec=100)
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def restore(array: Any, plan: Plan) -> Column:
@@ -109,11 +109,12 @@ def _dicts(array: Any, plans: dict[str, Plan], layouts: list[list[str]], places:
     return [{name: cells[row] for name, cells in pairs[place]} for row, place in enumerate(places)]
 
 
-def _lists(array: Any, plan: Plan) -> Column:
+def _lists(array: Any, plan: Plan, collection: str = "list") -> Column:
     items, lengths = restore(array.flatten(), plan), array.value_lengths().unique().to_pylist()
+    build = subclasses.base_named(collection)
     if len(lengths) == 1 and 0 < lengths[0] <= _SHORT_ARRAY:
-        return list(map(list, zip(*[iter(items)] * lengths[0], strict=True)))
-    return _cut(items, array)
+        return list(map(build, zip(*[iter(items)] * lengths[0], strict=True)))
+    return _cut(items, array) if build is list else list(map(build, _cut(items, array)))
 
 
 def _cut(items: Any, lists: Any) -> Column:
@@ -188,7 +189,7 @@ def _decimals(array: Any, negative_zeros: list[int], exponents: list[int], place
 def _on_clock(microseconds: Column, clock: list[Any]) -> Column:
     offset, (zone, fold) = clock
     # Count on the value's own clock: in UTC, the last hours of 9999 may be out of range.
-    start = _EPOCH.astimezone(timezone(offset * timedelta.resolution))
+    start = EPOCH.astimezone(timezone(offset * timedelta.resolution))
     start = start.replace(tzinfo=None) if tuple(zone) == zones.NAIVE else start
     return zones.place(list(map(start.__add__, _durations(microseconds))), zone, fold)
 

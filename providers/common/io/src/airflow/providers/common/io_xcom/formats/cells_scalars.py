@@ -16,7 +16,7 @@ from airflow.providers.common.io_xcom.exact.arrays import labelled
 from airflow.providers.common.io_xcom.exact.columns import Column
 from airflow.providers.common.io_xcom.formats import parquet
 from airflow.providers.common.io_xcom.formats.base import library
-from airflow.providers.common.io_xcom.formats.cells_restoring import Plan
+from airflow.providers.common.io_xcom.formats.cells_restoring import EPOCH, Plan
 
 # An Arrow array, and the plan that ``restore`` needs for it.
 Converted = tuple[Any, Plan]
@@ -129,14 +129,14 @@ class ScalarCells:
 
     def _datetimes(self, values: Column, _kinds: set[type]) -> Converted:
         pa, labels = parquet.pyarrow(), zones.labels(values)
-        epoch = datetime(1970, 1, 1, tzinfo=None if _only({zone == zones.NAIVE for zone, _ in labels}) else UTC)
-        kind = pa.timestamp("us", epoch.tzinfo and "UTC")
-        self._become(str(kind), kind)
-        # Arrow takes three times as long over datetimes as over their distances from the epoch.
-        array = pa.array(list(map(datetime.__sub__, values, repeat(epoch))), pa.duration("us")).view(kind)
-        zone = values[0].tzinfo
-        is_fixed = zone is None or (isinstance(zone, timezone | ZoneInfo) and zone.utcoffset(None) is not None)
+        is_naive, zone = _only({label == zones.NAIVE for label, _ in labels}), values[0].tzinfo
+        self._become(str(kind := pa.timestamp("us", None if is_naive else "UTC")), kind)
+        is_fixed = is_naive or (isinstance(zone, timezone | ZoneInfo) and zone.utcoffset(None) is not None)
         is_fixed = is_fixed and countOf(map(attrgetter("tzinfo"), values), zone) == len(values)
+        # Arrow takes three times as long over datetimes as over their distances from the epoch, and Python finds
+        # those fastest within one zone.
+        epoch = EPOCH.replace(tzinfo=None) if is_naive else EPOCH.astimezone(zone if is_fixed else UTC)
+        array = pa.array(list(map(datetime.__sub__, values, repeat(epoch))), pa.duration("us")).view(kind)
         offsets = [values[0].utcoffset()] * len(labels) if is_fixed else list(map(datetime.utcoffset, values))
         clocks, places = labelled(list(zip(offsets, labels * (len(offsets) // len(labels)), strict=True)))
         return array, ["datetimes", [_clock(*clock) for clock in clocks], places]

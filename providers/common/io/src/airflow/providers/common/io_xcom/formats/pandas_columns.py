@@ -8,7 +8,7 @@ from functools import cache, lru_cache
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-import pendulum
+from pendulum.tz.local_timezone import get_local_timezone
 
 from airflow.providers.common.io_xcom.exact import columns, zones
 from airflow.providers.common.io_xcom.exact.collector import collector_paused
@@ -84,7 +84,7 @@ def _in_portable_zone(moments: Any, name: str) -> Any:
 
 def _local_zone() -> ZoneInfo | None:
     with suppress(ZoneInfoNotFoundError, ValueError, TypeError):
-        return ZoneInfo(pendulum.local_timezone().name)
+        return ZoneInfo(get_local_timezone().name)
     return None
 
 
