@@ -108,6 +108,21 @@ def array_frame(count):
     return pandas.DataFrame({"id": range(count), "vector": list(_array(count * 64).reshape(count, 64))})
 
 
+def tags_frame(count):
+    """What ``read_parquet`` makes of lists of text."""
+    import numpy
+    import pandas
+
+    tags = [numpy.array(["new", f"tag {n % 999}", "sale"][: n % 4], object) for n in range(count)]
+    return pandas.DataFrame({"id": range(count), "tags": tags})
+
+
+def frame_with_none(count):
+    """With None for its nulls, a column of times becomes one of ``Timestamp`` objects."""
+    frame = pandas_frame(count).drop(columns="country")
+    return frame.assign(at=frame["at"].where(frame["quantity"] > 1)).replace({float("nan"): None})
+
+
 def small_frames(count):
     whole = pandas_frame(count * 20).drop(columns="country")
     return [whole.iloc[start : start + 20].reset_index(drop=True) for start in range(0, len(whole), 20)]
@@ -168,6 +183,8 @@ BUILDERS = {
     "pandas frame": pandas_frame,
     "frame of mixed cells": mixed_frame,
     "frame of array cells": array_frame,
+    "frame of tag cells": tags_frame,
+    "frame with None for NaT": frame_with_none,
     "list of small frames": small_frames,
     "named tuples": lambda count: [Visit(n, f"page {n % 99}", n / 8) for n in range(count)],
     "Polars frame": _polars_frame,

@@ -29,6 +29,8 @@ SIZES = {
     "pandas frame": 2_000_000,
     "frame of mixed cells": 100_000,
     "frame of array cells": 20_000,
+    "frame of tag cells": 100_000,
+    "frame with None for NaT": 100_000,
     "list of small frames": 300,
     "Polars frame": 2_000_000,
     "Arrow table": 2_000_000,
@@ -126,7 +128,11 @@ def beside_peers(places, options):
 
 
 def on_s3(places, options):
-    cases = [*_cases(options, ["tickets", "trips frame"]), ("nested records", 100), ("pandas frame", 100)]
+    cases = [
+        *_cases(options, ["tickets", "trips frame", "list of small frames"]),
+        ("nested records", 100),
+        ("pandas frame", 100),
+    ]
     _beside_stock("On S3", _results(places.env("S3"), options, cases))
 
 
