@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import io
 import json
-import zlib
 from base64 import b64decode, b64encode
 from collections.abc import Iterator
 from gzip import GzipFile
 from typing import Any, NamedTuple, TypedDict
+
+from zlib_ng import zlib_ng
 
 from airflow.providers.common.io_xcom.exact import plans
 
@@ -32,7 +33,7 @@ class NotesWriter:
     """Compresses entries as they come: a stream's batches mostly repeat one plan."""
 
     def __init__(self) -> None:
-        self._compressor = zlib.compressobj(3, wbits=31, memLevel=4)
+        self._compressor = zlib_ng.compressobj(3, wbits=31, memLevel=4)
         self._compressed = bytearray()
 
     def add(self, entry: Any) -> None:
@@ -49,7 +50,7 @@ def pack(entry: Any) -> str:
 
 
 def unpack(text: str) -> Any:
-    return json.loads(zlib.decompress(b64decode(text), wbits=31))
+    return json.loads(zlib_ng.decompress(b64decode(text), wbits=31))
 
 
 def entries(text: str) -> Iterator[Any]:

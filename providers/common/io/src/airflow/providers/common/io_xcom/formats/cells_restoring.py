@@ -142,6 +142,10 @@ def _arrays(array: Any, plan: Plan, kinds: list[list[Any]], places: list[int] | 
         flat = numpy.zeros(len(items), kinds[0][0])
         present = items.is_valid().to_numpy(zero_copy_only=False) if items.null_count else slice(None)
         flat[present] = items.drop_null().to_numpy(zero_copy_only=False)
+    elif plan is None and items.type == "string" and not items.null_count and arrays.share_a_flat_dtype(kinds, "O"):
+        # Tags repeat.
+        encoded = items.dictionary_encode()
+        flat = encoded.dictionary.to_numpy(zero_copy_only=False)[encoded.indices.to_numpy()]
     elif arrays.share_a_flat_dtype(kinds, "O" if any(is_masked) else "OUSmM"):
         (flat,) = arrays.restore([restore(items, plan)], [[kinds[0][0], None, False]], None)
     else:
