@@ -64,6 +64,7 @@ with DAG("extracts", default_args={"retries": 1, "retry_delay": timedelta(0)}):
         attempt("stuck", lambda: resumable(lambda cursor: ([], "same")))
         attempt("cycle", lambda: resumable(lambda cursor: ([], ((cursor or 0) + 1) % 7)))
         attempt("no pair", lambda: resumable(lambda cursor: [{"a": 1}, {"a": 2}]))
+        attempt("odd row", lambda: resumable(lambda cursor: ([{"a": object()}], None)))
 
     @task
     def check(plain, damaged, mapped, second, ti=None, macros=None):

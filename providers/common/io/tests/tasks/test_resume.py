@@ -45,6 +45,9 @@ def test_misuse_is_an_error_and_not_a_loop(run):
     assert run.outcomes["stuck"].startswith("ValueError: The cursor does not advance")
     assert run.outcomes["cycle"].startswith("ValueError: The cursor does not advance")
     assert "must return (rows, next_cursor)" in run.outcomes["no pair"]
+    assert (
+        "given to resumable in task 'misused' cannot be stored: in page 1, value['rows'][0]" in run.outcomes["odd row"]
+    )
 
 
 @pytest.mark.skipif(HAS_STATE_STORE, reason="This Airflow has the task state store")

@@ -30,7 +30,12 @@ _SPELLINGS = {"ndjson": "jsonl", "jsonlines": "jsonl", "json lines": "jsonl", "p
 
 def store_as(value: Any, format: str) -> StoredValue:
     """Write a value now, as ``"json"``, ``"jsonl"`` or ``"parquet"``, and return the result to push."""
-    return _stored(value, format_name(format), _writing("store_as"))
+    return store_for("store_as", value, format)
+
+
+def store_for(caller: str, value: Any, format: str) -> StoredValue:
+    """The same, with errors that name the function that the user has called."""
+    return _stored(value, format_name(format), _writing(caller))
 
 
 def store_result(value: Any, format: str) -> StoredValue:

@@ -16,7 +16,7 @@ from typing import Any
 from airflow.providers.common.io_xcom import compat
 from airflow.providers.common.io_xcom.tasks.resume.checkpoint import Checkpoint
 from airflow.providers.common.io_xcom.tasks.resume.pages import Page, Pages
-from airflow.providers.common.io_xcom.tasks.storing import format_name, store_as
+from airflow.providers.common.io_xcom.tasks.storing import format_name, store_for
 from airflow.providers.common.io_xcom.values.handles import StoredValue
 from airflow.providers.common.io_xcom.values.running import require_our_backend
 
@@ -37,7 +37,7 @@ def resumable(fetch: Fetch, *, format: str = "jsonl", name: str | None = None) -
     require_our_backend("resumable")
     format = format_name(format)
     checkpoint = Checkpoint.of_running_task(name, getattr(fetch, "__qualname__", ""))
-    result = store_as(_Extract(fetch, checkpoint).rows(), format)
+    result = store_for("resumable", _Extract(fetch, checkpoint).rows(), format)
     checkpoint.finish()
     return result
 
