@@ -171,6 +171,12 @@ def test_zone_with_no_name_keeps_its_offset(folder):
     assert (found[0], found[0].utcoffset()) == (moments[0], moments[0].utcoffset())
 
 
+def test_array_cells_that_are_views_with_any_stride_keep_their_items(folder):
+    records = np.array([(1, 2), (3, 4), (5, 6)], [("a", "i8"), ("b", "i4")])
+    frame = pd.DataFrame({"a": [records["a"], np.arange(2)[::-1], np.broadcast_to(np.int64(7), 4)]})
+    assert [cell.tolist() for cell in pull(push(frame))["a"]] == [[1, 3, 5], [1, 0], [7] * 4]
+
+
 def test_output_of_train_test_split_comes_back(folder):
     frame = pd.DataFrame({"size": np.arange(8.0), "kind": list("abababab")})
     parts = train_test_split(frame, frame["kind"], frame.to_numpy(), frame["kind"].to_numpy(object), random_state=0)

@@ -56,6 +56,8 @@ CELLS = [
     st.dictionaries(st.sampled_from("ab"), SMALL | st.floats() | st.lists(WORDS, max_size=1) | FLAT_ARRAYS),
     FLAT_ARRAYS,
     numpy_st.arrays("f4", st.integers(0, 2)),
+    numpy_st.arrays([("a", "i8"), ("b", "i4")], st.integers(0, 3)).map(lambda records: records["a"]),
+    numpy_st.arrays(st.sampled_from(["f2", ">i4", "?"]), st.integers(0, 3)).map(lambda array: array[::-1]),
     numpy_st.arrays("i2", numpy_st.array_shapes(min_dims=0, max_dims=2, min_side=0, max_side=2)),
     st.lists(FLAT_ARRAYS | WORDS | st.none(), max_size=2).map(objects),
     st.lists(st.booleans(), max_size=2).map(lambda mask: np.ma.MaskedArray(np.arange(len(mask)), mask)),

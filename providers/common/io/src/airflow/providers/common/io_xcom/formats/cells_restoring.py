@@ -35,7 +35,7 @@ def restore(array: Any, plan: Plan) -> Column:
         return cast("Column", array.to_pylist())
     if array.null_count == len(array):
         return [None] * len(array)
-    array = parquet.in_one_piece(array)
+    array = array if plan and plan[0] == "batches" else parquet.in_one_piece(array)
     if array.null_count:
         take = iter(restore(array.drop_null(), plan)).__next__
         return [take() if is_present else None for is_present in array.is_valid().to_pylist()]
