@@ -127,6 +127,12 @@ def test_pulled_pandas_frame_keeps_attrs_and_can_be_changed(folder):
     assert (found.attrs, list(found["a"])) == (frame.attrs, [5, 2])
 
 
+def test_pulled_frame_of_objects_takes_a_list_as_a_cell_as_the_original_does(folder):
+    pulled = pull(push(pd.DataFrame({"a": [0, 1], "b": [2, 3]}, dtype=object)))
+    pulled.iloc[0, 0] = [7, 8, 9]
+    assert pulled.to_dict("list") == {"a": [[7, 8, 9], 1], "b": [2, 3]}
+
+
 def test_pulled_levels_unstack_in_their_order(folder):
     found = pull(push(PANDAS["levels in their own order"])).v.unstack(0)
     assert (list(found), found.values.tolist()) == (["train", "test"], [[1, 2]])

@@ -146,8 +146,10 @@ def assemble(facts: dict[str, Any], arrays: list[Any], restore: Callable[[Any, P
     """Undo ``lay_out``."""
     pd, labels, plans = _pandas(), pandas_axes.unpack(facts["labels"]), facts["columns"]
     index = pandas_axes.index_from_arrow(facts["index"], arrays[len(labels) :], plans[len(labels) :])
-    series = map(restore, arrays[: len(labels)], plans)
-    frame = pd.DataFrame(dict(enumerate(series)), index=pd.RangeIndex(len(index)), copy=False)
+    series = list(map(restore, arrays[: len(labels)], plans))
+    # pandas takes a list as one cell only in a frame that is one block of objects, and a copy joins the blocks.
+    is_matrix = len(series) > 1 and all(column.dtype == object for column in series)
+    frame = pd.DataFrame(dict(enumerate(series)), index=pd.RangeIndex(len(index)), copy=is_matrix)
     frame.index, frame.columns, frame.attrs = index, labels, facts["attrs"]
     frame.flags.allows_duplicate_labels = facts["duplicate_labels"]
     return frame
