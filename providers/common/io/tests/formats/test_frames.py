@@ -133,6 +133,13 @@ def test_pulled_frame_of_objects_takes_a_list_as_a_cell_as_the_original_does(fol
     assert pulled.to_dict("list") == {"a": [[7, 8, 9], 1], "b": [2, 3]}
 
 
+def test_intervals_of_times_in_a_zone_come_back_as_cells_and_as_categories(folder):
+    moments = pd.Series(pd.date_range("2026", periods=4, tz="Europe/Rome"))
+    bins = pd.cut(moments, pd.DatetimeIndex(moments[:3]))
+    frame = pd.DataFrame({"bin": bins, "span": bins.astype(bins.cat.categories.dtype)})
+    assert_same(pull(push(frame)), frame)
+
+
 def test_pulled_levels_unstack_in_their_order(folder):
     found = pull(push(PANDAS["levels in their own order"])).v.unstack(0)
     assert (list(found), found.values.tolist()) == (["train", "test"], [[1, 2]])

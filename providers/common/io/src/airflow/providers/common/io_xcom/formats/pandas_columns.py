@@ -61,6 +61,10 @@ def to_arrow(values: Any, name: str, seen: Seen | None = None) -> Stored:
         if plan["kind"] == "zoned":
             return Stored(_zoned(values), plan)
         return Stored(pa.array(values, from_pandas=True), plan)
+    if plan["kind"] == "intervals":
+        # pandas 2 gives Arrow no intervals of times in a zone.
+        ends = [_zoned(end.array) for end in (values.left, values.right)]
+        return Stored(pa.StructArray.from_arrays(ends, ["left", "right"], mask=pa.array(values.isna())), plan)
     array, objects_plan, cells = _objects(_numpy().asarray(values, object), name)
     return Stored(array, objects_plan | {"then": plan}, cells)
 
