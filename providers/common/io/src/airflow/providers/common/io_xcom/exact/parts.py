@@ -70,12 +70,12 @@ class Parts:
         """Name each file once, with the first place of a value in it, given the batch's named values."""
         if not self._unfinished:
             return
-        firsts = [{part.reference["path"]: part for part in reversed(parts)} for parts, _ in self._unfinished]
+        firsts = [_first_in_each_file(parts) for parts, _ in self._unfinished]
         known = places.find((part.value for part in columns.values_of(firsts)), roots)
         for (parts, (_, references, found, picks)), first in zip(self._unfinished, firsts, strict=True):
-            numbers = {path: n for n, path in enumerate(dict.fromkeys(part.reference["path"] for part in parts))}
-            references += (first[path].reference for path in numbers)
-            found += (re.sub(r"^\w+", "", known.get(id(first[path].value), "")) for path in numbers)
+            numbers = {path: n for n, path in enumerate(first)}
+            references += (part.reference for part in first.values())
+            found += (re.sub(r"^\w+", "", known.get(id(part.value), "")) for part in first.values())
             picks += ([numbers[part.reference["path"]], part.item] for part in parts)
 
     def _take(self, value: Any) -> bool:
@@ -100,6 +100,13 @@ class Parts:
                 with _refusing(part.value):
                     part.found_at(next(written))
                 self._known[id(part.value)] = part
+
+
+def _first_in_each_file(parts: list[_Part]) -> dict[str, _Part]:
+    first: dict[str, _Part] = {}
+    for part in parts:
+        first.setdefault(part.reference["path"], part)
+    return first
 
 
 @contextmanager

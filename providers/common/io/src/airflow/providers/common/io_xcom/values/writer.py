@@ -94,7 +94,7 @@ class Writer:
         """Give a nested frame, stream or file a file of its own, or let a small frame wait for others."""
         if not (chosen := formats.pick(value)) and not isinstance(value, StoredValue):
             return None
-        return self._attach_small_frames if pandas_stack.takes(value, chosen) else self._attached(value)
+        return self._attach_small_frames if pandas_stack.takes(value, chosen) else self._attached(value, chosen)
 
     def _attach_small_frames(self, values: list[Any]) -> Iterator[Attached]:
         self._small_frames += len(values)
