@@ -8,7 +8,7 @@ from typing import Any
 
 from airflow.providers.common.io_xcom.exact import shapes
 from airflow.providers.common.io_xcom.exact.shapes import Shape
-from airflow.providers.common.io_xcom.formats.base import library
+from airflow.providers.common.io_xcom.formats.base import arrow_compute, library
 
 _SHAPES = {
     "bool": "boolean",
@@ -57,10 +57,10 @@ def _shape_of_column(column: Any) -> Shape:
 def _narrowed(shape: str, array: Any) -> str:
     array = getattr(array, "storage", array)
     if depends_on_range(shape):
-        extremes = library("pyarrow.compute", "pyarrow").min_max(array)
+        extremes = arrow_compute().min_max(array)
         return for_range(shape, extremes[0].as_py(), extremes[1].as_py())
     if shape.endswith("[ns]") and shape in shapes.SEEN_AS:
-        compute, counts = library("pyarrow.compute", "pyarrow"), array.view("int64")
+        compute, counts = arrow_compute(), array.view("int64")
         if not compute.multiply(compute.divide(counts, 1000), 1000).equals(counts):
             return shapes.in_nanoseconds(shape)
     return shape

@@ -79,3 +79,15 @@ def library(module: str, extra: str) -> Any:
             f"This XCom's format needs {module.partition('.')[0]}: pip install"
             f" 'airflow-provider-xcom-files[{extra}]'. get_path and the macros work without it."
         ) from error
+
+
+def arrow_compute() -> Any:
+    return library("pyarrow.compute", "pyarrow")
+
+
+def pandas() -> Any:
+    return library("pandas", "pandas")
+
+
+def numpy_for_pandas() -> Any:
+    return library("numpy", "pandas")

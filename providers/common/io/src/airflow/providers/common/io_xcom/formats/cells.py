@@ -21,7 +21,7 @@ from airflow.providers.common.io_xcom.exact.refusal import Refusal
 from airflow.providers.common.io_xcom.exact.scalars import is_broken_text
 from airflow.providers.common.io_xcom.exact.shapes import Shape
 from airflow.providers.common.io_xcom.formats import cells_scalars, parquet, parquet_types
-from airflow.providers.common.io_xcom.formats.base import library
+from airflow.providers.common.io_xcom.formats.base import arrow_compute, library
 from airflow.providers.common.io_xcom.formats.cells_restoring import Plan, restore
 from airflow.providers.common.io_xcom.formats.cells_scalars import Converted, ScalarCells, Unfit
 
@@ -249,6 +249,6 @@ def _list_of(items: Any, lists: Column) -> Any:
     pa = parquet.pyarrow()
     # This takes a third of the time of ``pa.array``.
     lengths = pa.py_buffer(pack(f"{len(lists) + 1}i", 0, *map(len, lists)))
-    add_up = library("pyarrow.compute", "pyarrow").cumulative_sum_checked
+    add_up = arrow_compute().cumulative_sum_checked
     offsets = add_up(pa.Array.from_buffers(pa.int32(), len(lists) + 1, [None, lengths]))
     return pa.ListArray.from_arrays(offsets, parquet.in_one_piece(items))

@@ -18,7 +18,7 @@ import msgspec
 from airflow.providers.common.io_xcom.exact import arrays, codec, columns, library_scalars, subclasses, zones
 from airflow.providers.common.io_xcom.exact.columns import Column
 from airflow.providers.common.io_xcom.formats import parquet
-from airflow.providers.common.io_xcom.formats.base import library
+from airflow.providers.common.io_xcom.formats.base import arrow_compute, library, pandas
 
 # None when Arrow's own values are right, or one of ``_STEPS`` and its arguments.
 Plan = list[Any] | None
@@ -42,10 +42,6 @@ def restore(array: Any, plan: Plan) -> Column:
     if plan:
         return _STEPS[plan[0]](array, *plan[1:])
     return _lists(array, None) if pa.types.is_list(kind) else _FROM_ARROW[_name_of(kind)](array)
-
-
-def _compute() -> Any:
-    return library("pyarrow.compute", "pyarrow")
 
 
 def _name_of(kind: Any) -> str:
@@ -161,13 +157,13 @@ def _arrays(array: Any, plan: Plan, kinds: list[list[Any]], places: list[int] | 
 def _json(array: Any, noted: Any) -> Column:
     pa, texts = parquet.pyarrow(), getattr(array, "storage", array).cast("large_binary")
     all_texts = pa.LargeListArray.from_arrays([0, len(texts)], texts)
-    lines = _compute().binary_join(all_texts, pa.scalar(b"\n", texts.type))[0].as_py()
+    lines = arrow_compute().binary_join(all_texts, pa.scalar(b"\n", texts.type))[0].as_py()
     return columns.items_of(codec.decode_lines(io.BytesIO(lines), noted, dict))
 
 
 def _integers(array: Any, marks: str | None) -> Column:
     """Without marks, every whole number was an integer."""
-    pa, compute = parquet.pyarrow(), _compute()
+    pa, compute = parquet.pyarrow(), arrow_compute()
     if marks is None:
         is_integer = compute.equal(compute.floor(array), array)
     else:
@@ -213,13 +209,13 @@ def _timestamps(array: Any, clock: list[Any]) -> Column:
 
 
 def _timedeltas(array: Any) -> Column:
-    return _once_each(array, lambda distinct: library("pandas", "pandas").TimedeltaIndex(distinct.to_numpy()).tolist())
+    return _once_each(array, lambda distinct: pandas().TimedeltaIndex(distinct.to_numpy()).tolist())
 
 
 def to_moments(array: Any, zone: Any) -> Any:
     """Return Arrow's timestamps as a pandas ``DatetimeIndex`` in this zone."""
     counts = array.cast(parquet.pyarrow().timestamp(array.type.unit)).to_numpy(zero_copy_only=False)
-    moments = library("pandas", "pandas").DatetimeIndex(counts, copy=not counts.flags.writeable)
+    moments = pandas().DatetimeIndex(counts, copy=not counts.flags.writeable)
     return moments if zone is None else moments.tz_localize("UTC").tz_convert(zone)
 
 

@@ -15,7 +15,7 @@ from airflow.providers.common.io_xcom.exact import shapes, zones
 from airflow.providers.common.io_xcom.exact.arrays import labelled
 from airflow.providers.common.io_xcom.exact.columns import Column
 from airflow.providers.common.io_xcom.formats import parquet
-from airflow.providers.common.io_xcom.formats.base import library
+from airflow.providers.common.io_xcom.formats.base import arrow_compute, library, pandas
 from airflow.providers.common.io_xcom.formats.cells_restoring import EPOCH, Plan
 
 # An Arrow array, and the plan that ``restore`` needs for it.
@@ -27,10 +27,6 @@ _NUMPY_NUMBERS = ("float32", "float64", *(f"{sign}int{bits}" for sign in ("", "u
 
 class Unfit(Exception):
     """No Parquet type holds these values together with the earlier ones."""
-
-
-def _compute() -> Any:
-    return library("pyarrow.compute", "pyarrow")
 
 
 class ScalarCells:
@@ -59,7 +55,7 @@ class ScalarCells:
         return parquet.pyarrow().array(values, kind)
 
     def _note_range(self, integers: Any) -> None:
-        lowest, highest = (extreme.as_py() or 0 for extreme in _compute().min_max(integers).values())
+        lowest, highest = (extreme.as_py() or 0 for extreme in arrow_compute().min_max(integers).values())
         self._lowest, self._highest = min(self._lowest, lowest), max(self._highest, highest)
 
     def _plain(self, values: Column, kinds: set[type]) -> Converted:
@@ -87,7 +83,7 @@ class ScalarCells:
         array = pa.array(values, pa.float64())
         if int not in kinds:
             return array, None
-        if _compute().equal(_compute().floor(array), array).true_count == countOf(map(type, values), int):
+        if arrow_compute().equal(arrow_compute().floor(array), array).true_count == countOf(map(type, values), int):
             return array, ["integers", None]
         return array, ["integers", "".join(["1" if type(v) is int else "0" for v in values if v is not None])]
 
@@ -151,12 +147,12 @@ class ScalarCells:
     def _timestamps(self, values: Column, _kinds: set[type]) -> Converted:
         if (label := _only(zones.labels(values)))[1]:
             raise Unfit
-        moments = _pandas_column(library("pandas", "pandas").DatetimeIndex, values)
+        moments = _pandas_column(pandas().DatetimeIndex, values)
         kind = parquet.pyarrow().timestamp(moments.unit, moments.tz and "UTC")
         return self._as_type(moments.asi8, kind), ["timestamps", _clock(values[0].utcoffset(), label)]
 
     def _timedeltas(self, values: Column, _kinds: set[type]) -> Converted:
-        spans = _pandas_column(library("pandas", "pandas").TimedeltaIndex, values)
+        spans = _pandas_column(pandas().TimedeltaIndex, values)
         return self._as_type(spans.asi8, parquet.pyarrow().duration(spans.unit)), ["timedeltas"]
 
     def _times(self, values: Column, _kinds: set[type]) -> Converted:

@@ -6,20 +6,16 @@ from contextlib import suppress
 from typing import Any
 
 from airflow.providers.common.io_xcom.formats import pandas_columns, parquet
-from airflow.providers.common.io_xcom.formats.base import library
+from airflow.providers.common.io_xcom.formats.base import library, pandas
 from airflow.providers.common.io_xcom.formats.pandas_columns import Plan, Seen, Stored
 
 # A level with more entries than this is worth leaving out of the footer, if its column tells them all.
 _FEW_ENTRIES = 1000
 
 
-def _pandas() -> Any:
-    return library("pandas", "pandas")
-
-
 def facts_of(index: Any) -> Plan:
     """Return all that there is to an index but its values."""
-    pd = _pandas()
+    pd = pandas()
     facts = {"names": list(index.names), "multi": isinstance(index, pd.MultiIndex)}
     if isinstance(index, pd.RangeIndex):
         facts["range"] = [index.start, index.stop, index.step]
@@ -29,7 +25,7 @@ def facts_of(index: Any) -> Plan:
 
 
 def level_to_arrow(index: Any, position: int, name: str, seen: Seen) -> Stored:
-    if not isinstance(index, _pandas().MultiIndex):
+    if not isinstance(index, pandas().MultiIndex):
         return pandas_columns.to_arrow(index.array, name, seen)
     entries, codes = index.levels[position], index.codes[position]
     if len(entries) > _FEW_ENTRIES and _is_told_by_values(entries, codes):
@@ -40,7 +36,7 @@ def level_to_arrow(index: Any, position: int, name: str, seen: Seen) -> Stored:
 
 def _is_told_by_values(entries: Any, codes: Any) -> bool:
     """Tell whether the entries are just the distinct values, sorted."""
-    pd = _pandas()
+    pd = pandas()
     if entries.dtype in (object, "category") or getattr(entries, "freq", None) or isinstance(entries, pd.RangeIndex):
         return False
     are_all_used = len(codes) >= len(entries) and codes.min() >= 0 and len(pd.unique(codes)) == len(entries)
@@ -51,7 +47,7 @@ def index_from_arrow(facts: Plan, arrays: list[Any], plans: list[Plan]) -> Any:
     if not facts["multi"]:
         return _flat(facts, None if "range" in facts else _values(arrays[0], plans[0]))
     levels, codes = zip(*map(_level_from_arrow, arrays, plans), strict=True)
-    return _pandas().MultiIndex(levels, codes, names=facts["names"], verify_integrity=False)
+    return pandas().MultiIndex(levels, codes, names=facts["names"], verify_integrity=False)
 
 
 def _values(array: Any, plan: Plan) -> Any:
@@ -60,7 +56,7 @@ def _values(array: Any, plan: Plan) -> Any:
 
 def _level_from_arrow(array: Any, plan: Plan) -> tuple[Any, Any]:
     if plan["kind"] != "level":
-        alone = _pandas().MultiIndex.from_arrays([_values(array, plan)])
+        alone = pandas().MultiIndex.from_arrays([_values(array, plan)])
         return alone.levels[0], alone.codes[0]
     entries = pandas_columns.unpack_small(plan["categories"])
     return _flat(plan["facts"], entries), pandas_columns.codes_of(array, entries, plan)
@@ -75,7 +71,7 @@ def pack(index: Any) -> Plan:
 
 
 def unpack(facts: Plan) -> Any:
-    pd = _pandas()
+    pd = pandas()
     if "codes" in facts:
         levels = list(map(unpack, facts["entries"]))
         return pd.MultiIndex(levels, facts["codes"], names=facts["names"], verify_integrity=False)
@@ -86,11 +82,11 @@ def unpack(facts: Plan) -> Any:
 
 def _flat(facts: Plan, index: Any = None) -> Any:
     if "range" in facts:
-        return _pandas().RangeIndex(*facts["range"], name=facts["names"][0])
+        return pandas().RangeIndex(*facts["range"], name=facts["names"][0])
     index = index.set_names(facts["names"])
     if "freq" not in facts:
         return index
-    offset = _pandas().tseries.frequencies.to_offset(_unpack_offset(facts["freq"]))
+    offset = pandas().tseries.frequencies.to_offset(_unpack_offset(facts["freq"]))
     # The public call steps through every date again, and refuses a slice of months whose days no longer fit.
     (index if hasattr(index, "_freq") else index.array)._freq = offset
     return index if index.freq == offset else type(index)(index, freq=offset)
@@ -98,7 +94,7 @@ def _flat(facts: Plan, index: Any = None) -> Any:
 
 def _pack_offset(offset: Any) -> Any:
     """Return the text of a frequency or, if that does not tell all of it, its class and its arguments."""
-    pd = _pandas()
+    pd = pandas()
     with suppress(ValueError):
         if pd.tseries.frequencies.to_offset(offset.freqstr) == offset:
             return offset.freqstr
@@ -118,4 +114,4 @@ def _unpack_offset(packed: Any) -> Any:
     name, arguments = packed
     if isinstance(arguments.get("weekday"), list):
         arguments["weekday"] = library("dateutil.relativedelta", "pandas").weekday(*arguments["weekday"])
-    return getattr(_pandas().offsets, name)(**arguments)
+    return getattr(pandas().offsets, name)(**arguments)

@@ -13,7 +13,7 @@ from pendulum.tz.local_timezone import get_local_timezone
 from airflow.providers.common.io_xcom.exact import columns, zones
 from airflow.providers.common.io_xcom.exact.collector import collector_paused
 from airflow.providers.common.io_xcom.formats import parquet, parquet_types
-from airflow.providers.common.io_xcom.formats.base import library
+from airflow.providers.common.io_xcom.formats.base import numpy_for_pandas, pandas
 from airflow.providers.common.io_xcom.formats.cells import Cells
 from airflow.providers.common.io_xcom.formats.cells_restoring import restore, to_moments
 
@@ -32,23 +32,15 @@ Seen = dict[str, tuple[Any, Stored]]
 _ENTRIES_PER_CODE = 8
 
 
-def _pandas() -> Any:
-    return library("pandas", "pandas")
-
-
-def _numpy() -> Any:
-    return library("numpy", "pandas")
-
-
 def _nulls() -> list[Any]:
-    pd = _pandas()
-    return [None, _numpy().nan, pd.NA, pd.NaT]
+    pd = pandas()
+    return [None, numpy_for_pandas().nan, pd.NA, pd.NaT]
 
 
 def to_arrow(values: Any, name: str, seen: Seen | None = None) -> Stored:
     """Convert the ``array`` of a Series or of a flat Index."""
-    pd, pa = _pandas(), parquet.pyarrow()
-    values = _numpy().asarray(values) if type(values) is pd.arrays.NumpyExtensionArray else values
+    pd, pa = pandas(), parquet.pyarrow()
+    values = numpy_for_pandas().asarray(values) if type(values) is pd.arrays.NumpyExtensionArray else values
     dtype = values.dtype
     if isinstance(dtype, pd.CategoricalDtype):
         return _categories(values, name, {} if seen is None else seen)
@@ -65,7 +57,7 @@ def to_arrow(values: Any, name: str, seen: Seen | None = None) -> Stored:
         # pandas 2 gives Arrow no intervals of times in a zone.
         ends = [_zoned(end.array) for end in (values.left, values.right)]
         return Stored(pa.StructArray.from_arrays(ends, ["left", "right"], mask=pa.array(values.isna())), plan)
-    array, objects_plan, cells = _objects(_numpy().asarray(values, object), name)
+    array, objects_plan, cells = _objects(numpy_for_pandas().asarray(values, object), name)
     return Stored(array, objects_plan | {"then": plan}, cells)
 
 
@@ -83,7 +75,7 @@ def _in_portable_zone(moments: Any, name: str) -> Any:
     offset, *others = list(offsets) or [sample.utcoffset()]
     if others:
         raise parquet.refused(name, "its time zone has no name", "Use tz_convert with one, such as 'Europe/Rome'")
-    return moments.tz_convert(timezone(_pandas().Timedelta(offset).to_pytimedelta()))
+    return moments.tz_convert(timezone(pandas().Timedelta(offset).to_pytimedelta()))
 
 
 def _local_zone() -> ZoneInfo | None:
@@ -102,11 +94,11 @@ def _zoned(values: Any) -> Any:
 
 @cache
 def _dtype_named(name: str) -> Any:
-    return _pandas().api.types.pandas_dtype(name)
+    return pandas().api.types.pandas_dtype(name)
 
 
 def _plan_for(dtype: Any, name: str) -> Plan:
-    pd = _pandas()
+    pd = pandas()
     if isinstance(dtype, pd.ArrowDtype):
         return {"kind": "arrow"}
     if isinstance(dtype, pd.StringDtype):
@@ -131,21 +123,25 @@ def _name_of(dtype: Any) -> str | None:
 
 
 def _dtype_of(plan: Plan) -> Any:
-    pd = _pandas()
+    pd = pandas()
     if plan["kind"] == "sparse":
         return pd.SparseDtype(plan["dtype"], plan["fill"])
     if plan["kind"] == "text":
         try:
-            return pd.StringDtype(plan["storage"], _numpy().nan) if plan["nan"] else pd.StringDtype(plan["storage"])
+            return (
+                pd.StringDtype(plan["storage"], numpy_for_pandas().nan)
+                if plan["nan"]
+                else pd.StringDtype(plan["storage"])
+            )
         except TypeError:
             # A newer pandas wrote this. Before 2.3, its default text is an object column.
-            return _numpy().dtype(object)
+            return numpy_for_pandas().dtype(object)
     return _dtype_named(plan["dtype"])
 
 
 def from_arrow(array: Any, plan: Plan) -> Any:
     """Return an array, or a Series with a default index where pandas would guess an array's dtype anew."""
-    pd, kind = _pandas(), plan["kind"]
+    pd, kind = pandas(), plan["kind"]
     if kind == "categories":
         categories = unpack_small(plan["categories"])
         dtype = pd.CategoricalDtype(categories, plan["ordered"])
@@ -197,12 +193,12 @@ def _can_look_up(entries: Any, known: Any) -> bool:
     """Tell whether each stored value leads to its own entry. One JSON text may stand for a date and for a string."""
     if known.null_count or known.type == parquet.pyarrow().json_():
         return False
-    return isinstance(entries, _pandas().IntervalIndex) or not getattr(known, "storage", known).type.num_fields
+    return isinstance(entries, pandas().IntervalIndex) or not getattr(known, "storage", known).type.num_fields
 
 
 def codes_of(array: Any, entries: Any, plan: Plan) -> Any:
     """Undo ``coded``."""
-    pa, numpy = parquet.pyarrow(), _numpy()
+    pa, numpy = parquet.pyarrow(), numpy_for_pandas()
     if "codes" in plan:
         return numpy.frombuffer(plan["codes"], "<i4").copy()
     known = parquet.in_one_piece(to_arrow(entries.array, "").array)
@@ -210,7 +206,7 @@ def codes_of(array: Any, entries: Any, plan: Plan) -> Any:
         # These are intervals. Arrow looks up no structs, and pandas no intervals that overlap.
         codes, found = numpy.full(len(array), -1), from_arrow(array.drop_null(), plan["categories"]["plan"])
         index = entries.astype(object) if getattr(entries, "is_overlapping", True) else entries
-        codes[_writable(array.is_valid())] = index.get_indexer(_pandas().Index(found, dtype=index.dtype))
+        codes[_writable(array.is_valid())] = index.get_indexer(pandas().Index(found, dtype=index.dtype))
         return codes
     places = pa.chunked_array([parquet_types.places_among(known, chunk) for chunk in array.chunks], pa.int32())
     return places.fill_null(-1).to_numpy()
@@ -223,7 +219,7 @@ def _objects(values: Any, name: str) -> Stored:
     if types & {type(null) for null in _nulls()[1:]}:
         missing, nulls = _find_nulls(values)
         if any(nulls):
-            cell_list = _numpy().where(missing, None, values).tolist()
+            cell_list = numpy_for_pandas().where(missing, None, values).tolist()
             types = columns.types_of(cell_list)
     with collector_paused():
         array, plan = cells.convert_all(cell_list, types)
@@ -235,7 +231,7 @@ def _objects(values: Any, name: str) -> Stored:
 def _find_nulls(values: Any) -> tuple[Any, list[int]]:
     """Return a mask of the cells that are one of ``_nulls``, and which one each of them is."""
     places = {type(null): place for place, null in enumerate(_nulls())}
-    missing = _pandas().isna(values)
+    missing = pandas().isna(values)
     found = [places.get(type(null)) for null in values[missing]]
     # pandas also counts a NaN of another type, such as a Decimal's. That stays a value.
     missing[missing] = [place is not None for place in found]
@@ -243,7 +239,7 @@ def _find_nulls(values: Any) -> tuple[Any, list[int]]:
 
 
 def _restore_objects(array: Any, plan: Plan) -> Any:
-    numpy = _numpy()
+    numpy = numpy_for_pandas()
     if parquet_types.is_text(array.type) and not plan["cells"]:
         values = array.to_numpy(zero_copy_only=False)
     else:
@@ -255,7 +251,7 @@ def _restore_objects(array: Any, plan: Plan) -> Any:
         values = numpy.fromiter(found, object, len(found))
     if any(plan["nulls"]):
         values[array.is_null().to_numpy(zero_copy_only=False)] = numpy.array(_nulls(), object)[plan["nulls"]]
-    return _pandas().Series(values, dtype=object, copy=False)
+    return pandas().Series(values, dtype=object, copy=False)
 
 
 def pack_small(index: Any, name: str) -> Plan:
@@ -263,7 +259,7 @@ def pack_small(index: Any, name: str) -> Plan:
     pa = parquet.pyarrow()
     if index.dtype == object:
         return {"plan": {"kind": "objects"}, "values": index.tolist()}
-    if isinstance(index.dtype, _pandas().StringDtype) and not index.hasnans:
+    if isinstance(index.dtype, pandas().StringDtype) and not index.hasnans:
         return {"plan": _plan_for(index.dtype, name), "values": index.tolist()}
     array, plan, _ = to_arrow(index.array, name)
     table, sink = pa.table([array], names=["values"]), pa.BufferOutputStream()
@@ -277,9 +273,9 @@ def unpack_small(packed: Plan) -> Any:
         return packed["unpacked"]
     if "arrow" in packed:
         return to_index(from_arrow(parquet.pyarrow().ipc.open_stream(packed["arrow"]).read_all()[0], packed["plan"]))
-    values = _numpy().fromiter(packed["values"], object, len(packed["values"]))
-    return _pandas().Index(values, dtype=_dtype_of(packed["plan"]) if packed["plan"]["kind"] == "text" else object)
+    values = numpy_for_pandas().fromiter(packed["values"], object, len(packed["values"]))
+    return pandas().Index(values, dtype=_dtype_of(packed["plan"]) if packed["plan"]["kind"] == "text" else object)
 
 
 def to_index(values: Any) -> Any:
-    return _pandas().Index(values, dtype=values.dtype, tupleize_cols=False)
+    return pandas().Index(values, dtype=values.dtype, tupleize_cols=False)

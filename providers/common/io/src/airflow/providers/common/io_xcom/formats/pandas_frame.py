@@ -19,12 +19,8 @@ from airflow.providers.common.io_xcom.errors import UnstorableValueError
 from airflow.providers.common.io_xcom.exact import census, codec, notes
 from airflow.providers.common.io_xcom.exact.parts import Attach
 from airflow.providers.common.io_xcom.formats import pandas_axes, pandas_columns, parquet
-from airflow.providers.common.io_xcom.formats.base import Codec, Source, Written, instance_of, library
+from airflow.providers.common.io_xcom.formats.base import Codec, Source, Written, instance_of, library, pandas
 from airflow.providers.common.io_xcom.formats.pandas_columns import Plan, Seen, Stored
-
-
-def _pandas() -> Any:
-    return library("pandas", "pandas")
 
 
 class Layout(NamedTuple):
@@ -46,7 +42,7 @@ def lay_out(
     stored = [convert(column.array, name, seen) for column, name in zip(series, names, strict=True)]
     for position, label in enumerate(index.names):
         label = position if label is None and shows_index else label
-        if label is None and isinstance(index, _pandas().RangeIndex):
+        if label is None and isinstance(index, pandas().RangeIndex):
             continue
         is_shown = label is not None and not _repeats_a_column(frame, position)
         name = distinct([*names, label if is_shown else f"__index_level_{position}__"])[-1]
@@ -107,7 +103,7 @@ def _metadata_for_pandas(frame: Any, series: list[Any], names: list[str], arrays
     with warnings.catch_warnings(action="ignore"), suppress(TypeError, ValueError, AttributeError):
         metadata: dict[bytes, bytes] = library("pyarrow.pandas_compat", "pandas").construct_metadata(
             series,
-            _pandas().DataFrame(columns=frame.columns) if frame.attrs else frame,
+            pandas().DataFrame(columns=frame.columns) if frame.attrs else frame,
             labels,
             [index.get_level_values(position) for position in range(index.nlevels)],
             places,
@@ -144,7 +140,7 @@ def _read(source: Source) -> Any:
 
 def assemble(facts: dict[str, Any], arrays: list[Any], restore: Callable[[Any, Plan], Any]) -> Any:
     """Undo ``lay_out``."""
-    pd, labels, plans = _pandas(), pandas_axes.unpack(facts["labels"]), facts["columns"]
+    pd, labels, plans = pandas(), pandas_axes.unpack(facts["labels"]), facts["columns"]
     index = pandas_axes.index_from_arrow(facts["index"], arrays[len(labels) :], plans[len(labels) :])
     series = list(map(restore, arrays[: len(labels)], plans))
     # pandas takes a list as one cell only in a frame that is one block of objects, and a copy joins the blocks.
@@ -171,7 +167,7 @@ def _as_frame(
     name: str, module: str, class_name: str, to_frame: Callable[[Any], Any], from_frame: Callable[[Any], Any]
 ) -> Codec:
     def write(value: Any, file: BinaryIO, _attach: Attach) -> Written:
-        if class_name in ("DataFrame", "Series") and type(value) is not getattr(_pandas(), class_name):
+        if class_name in ("DataFrame", "Series") and type(value) is not getattr(pandas(), class_name):
             raise UnstorableValueError(f"value is a {type(value).__name__}. Push pandas.{class_name}(...) of it.")
         return _write(to_frame(value), file, shows_index=class_name == "Index")
 
@@ -185,12 +181,12 @@ SERIES = _as_frame("pandas series", "pandas", "Series", series_to_frame, series_
 FORMATS = (
     FRAME,
     SERIES,
-    _as_frame("pandas index", "pandas", "Index", lambda index: _pandas().DataFrame(index=index), lambda f: f.index),
+    _as_frame("pandas index", "pandas", "Index", lambda index: pandas().DataFrame(index=index), lambda f: f.index),
     _as_frame(
         "pandas array",
         "pandas.api.extensions",
         "ExtensionArray",
-        lambda array: _pandas().Series(array, dtype=array.dtype).to_frame(),
+        lambda array: pandas().Series(array, dtype=array.dtype).to_frame(),
         lambda frame: frame.iloc[:, 0].array.copy(),
     ),
 )

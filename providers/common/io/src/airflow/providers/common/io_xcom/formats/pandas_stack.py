@@ -16,7 +16,7 @@ from airflow.providers.common.io_xcom.errors import UnstorableValueError
 from airflow.providers.common.io_xcom.exact.columns import items_of
 from airflow.providers.common.io_xcom.exact.parts import Attach
 from airflow.providers.common.io_xcom.formats import pandas_columns, pandas_frame, parquet
-from airflow.providers.common.io_xcom.formats.base import Codec, Source, Written, library
+from airflow.providers.common.io_xcom.formats.base import Codec, Source, Written, numpy_for_pandas, pandas
 from airflow.providers.common.io_xcom.formats.pandas_columns import Plan, Seen, Stored
 
 _NUMBER_COLUMN = "__frame__"
@@ -28,19 +28,11 @@ _FILE_CELLS = 4_000_000
 _UNSHARED_TYPES = ("dictionary<", "union<", "run_end_encoded<")
 
 
-def _pandas() -> Any:
-    return library("pandas", "pandas")
-
-
-def _numpy() -> Any:
-    return library("numpy", "pandas")
-
-
 def takes(value: Any, chosen: Codec | None) -> bool:
     """Tell whether a value, for which this format was picked, may share a file."""
     if chosen is not pandas_frame.FRAME and chosen is not pandas_frame.SERIES:
         return False
-    pd = _pandas()
+    pd = pandas()
     return type(value) in (pd.DataFrame, pd.Series) and max(value.size, len(value)) <= _SMALL_CELLS
 
 
@@ -67,8 +59,8 @@ class _Column:
     def stored(self, starts: list[int]) -> Stored:
         """Return the file's column. Its plan is empty where each frame has one of its own."""
         pa, shares = parquet.pyarrow(), list(self.shares.values())
-        if isinstance(shares[0], _numpy().ndarray):
-            array, plan, _ = pandas_columns.to_arrow(_numpy().concatenate(shares), self.name)
+        if isinstance(shares[0], numpy_for_pandas().ndarray):
+            array, plan, _ = pandas_columns.to_arrow(numpy_for_pandas().concatenate(shares), self.name)
         else:
             array, plan = pa.chunked_array(items_of(map(parquet.chunks_of, shares)), shares[0].type), {}
         array = parquet.in_one_piece(array)
@@ -84,8 +76,8 @@ class _Column:
 
 def _convert(values: Any, name: str, seen: Seen) -> Stored:
     """Leave NumPy's arrays as they are, to be converted together."""
-    if type(values) is _pandas().arrays.NumpyExtensionArray:
-        return Stored(_numpy().asarray(values), {})
+    if type(values) is pandas().arrays.NumpyExtensionArray:
+        return Stored(numpy_for_pandas().asarray(values), {})
     return pandas_columns.to_arrow(values, name, seen)
 
 
@@ -98,7 +90,7 @@ def _share_of(stored: Stored) -> tuple[Any, Any]:
         array = array.dictionary_decode()
     if any(map(str(array.type).__contains__, _UNSHARED_TYPES)):
         raise UnstorableValueError(f"A column of {array.type} needs a file of its own.")
-    return array, parquet.pyarrow().schema([("", array.type)]).serialize().to_pybytes()
+    return array, parquet.serialized_type(array.type)
 
 
 def _coded_plans(frames: list[Plan]) -> Iterator[Plan]:
@@ -123,7 +115,10 @@ def _write(values: list[Any], file: BinaryIO, _attach: Attach) -> Written:
         plan["categories"], _ = entries.setdefault(id(plan["categories"]), (len(entries), plan["categories"]))
     stored = [column.stored(starts) for column in columns.values()]
     table = pa.Table.from_arrays(
-        [pa.array(_numpy().arange(len(values), dtype="int32").repeat(lengths)), *(column.array for column in stored)],
+        [
+            pa.array(numpy_for_pandas().arange(len(values), dtype="int32").repeat(lengths)),
+            *(column.array for column in stored),
+        ],
         names=pandas_frame.distinct([_NUMBER_COLUMN, *(name for name, _ in columns)]),
     )
     facts = [starts, frames, [column.plan for column in stored], [packed for _, packed in entries.values()]]
@@ -152,7 +147,7 @@ def _shares(column: Any, plan: Plan, spans: list[slice]) -> Iterator[Any]:
         return map(column.__getitem__, spans)
     if sum(lengths) < len(column):
         column = parquet.pyarrow().chunked_array(items_of(column[rows].chunks for rows in spans), column.type)
-    whole = _numpy().asarray(pandas_columns.from_arrow(column, plan))
+    whole = numpy_for_pandas().asarray(pandas_columns.from_arrow(column, plan))
     return (whole[start:end].copy() for start, end in pairwise(accumulate(lengths, initial=0)))
 
 
@@ -165,7 +160,7 @@ def _restore(share: Any, plan: Plan) -> Any:
     if plan:
         return pandas_columns.from_arrow(share, plan)
     # pandas would guess the dtype of a bare array of objects anew.
-    return _pandas().Series(share, dtype=object, copy=False) if share.dtype.kind == "O" else share
+    return pandas().Series(share, dtype=object, copy=False) if share.dtype.kind == "O" else share
 
 
 STACK = parquet.parquet_format("pandas stack", write=_write, read=_read)

@@ -53,6 +53,11 @@ def chunks_of(array: Any) -> list[Any]:
     return list(getattr(array, "chunks", [array]))
 
 
+def serialized_type(kind: Any) -> bytes:
+    """Unlike an Arrow type itself, this is always hashable, and differs for any two types."""
+    return bytes(pyarrow().schema([("", kind)]).serialize().to_pybytes())
+
+
 def refused(column: object, cause: object, remedy: str = "Cast it to another type, or drop it") -> UnstorableValueError:
     return UnstorableValueError(
         f"column {column!r} cannot be held exactly by Parquet: {str(cause).rstrip('.')}. {remedy}."
@@ -127,7 +132,7 @@ class _Templates:
 
 def _try_type(kind: Any) -> None:
     """Arrow writes some types that it cannot read, and the push must fail then, not the pull."""
-    _try_schema(pyarrow().schema([("", kind)]).serialize().to_pybytes())
+    _try_schema(serialized_type(kind))
 
 
 @lru_cache(maxsize=256)

@@ -7,17 +7,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from airflow.providers.common.io_xcom.formats.base import library
+from airflow.providers.common.io_xcom.formats.base import arrow_compute, library
 
 _INTERVAL_FIELDS = {"months": "int32", "days": "int32", "nanoseconds": "int64"}
 
 
 def _pyarrow() -> Any:
     return library("pyarrow", "pyarrow")
-
-
-def _compute() -> Any:
-    return library("pyarrow.compute", "pyarrow")
 
 
 def is_text(kind: Any) -> bool:
@@ -33,7 +29,7 @@ def to_stored(array: Any) -> Any:
         # Parquet takes a null among the indices only.
         return array.dictionary_decode().dictionary_encode().cast(kind) if array.dictionary.null_count else array
     if pa.types.is_run_end_encoded(kind):
-        return to_stored(_compute().run_end_decode(array))
+        return to_stored(arrow_compute().run_end_decode(array))
     if pa.types.is_interval(kind):
         fields = pa.struct(list(_INTERVAL_FIELDS.items()))
         return pa.array([span and tuple(span) for span in array.to_pylist()], fields)
@@ -49,7 +45,9 @@ def to_stored(array: Any) -> Any:
             raise pa.ArrowInvalid("its lists have a fixed size of 0")
         # Older releases of Arrow write these but cannot read them if one is null.
         lengths = array.value_lengths().fill_null(0)
-        offsets = pa.concat_arrays([pa.array([0], pa.int64()), _compute().cumulative_sum(lengths.cast(pa.int64()))])
+        offsets = pa.concat_arrays(
+            [pa.array([0], pa.int64()), arrow_compute().cumulative_sum(lengths.cast(pa.int64()))]
+        )
         return pa.LargeListArray.from_arrays(offsets, to_stored(items_of(array)), mask=array.is_null())
     children = _children(array)
     stored = list(map(to_stored, children))
@@ -67,7 +65,7 @@ def from_stored(array: Any, template: Any) -> Any:
         return kind.wrap_array(from_stored(getattr(array, "storage", array), template.storage))
     if pa.types.is_run_end_encoded(kind):
         values = from_stored(array, template.values)
-        return _compute().run_end_encode(values, run_end_type=kind.run_end_type)
+        return arrow_compute().run_end_encode(values, run_end_type=kind.run_end_type)
     if pa.types.is_interval(kind):
         return pa.array([span and tuple(span.values()) for span in array.to_pylist()], kind)
     if isinstance(kind, pa.SparseUnionType):
@@ -87,13 +85,13 @@ def from_stored(array: Any, template: Any) -> Any:
 
 def items_of(lists: Any) -> Any:
     """``flatten`` fails where it has to make an empty array that holds an extension type."""
-    return lists.flatten() if _compute().sum(lists.value_lengths()).as_py() else lists.values[:0]
+    return lists.flatten() if arrow_compute().sum(lists.value_lengths()).as_py() else lists.values[:0]
 
 
 def spread(present: Any, is_present: Any) -> Any:
     """Return an array with these values where the mask is true, and nulls elsewhere."""
-    positions = _compute().cumulative_sum(is_present.cast("int64"), start=-1)
-    return present.take(_compute().if_else(is_present, positions, None))
+    positions = arrow_compute().cumulative_sum(is_present.cast("int64"), start=-1)
+    return present.take(arrow_compute().if_else(is_present, positions, None))
 
 
 def _children(array: Any) -> list[Any]:
@@ -145,7 +143,7 @@ def places_among(entries: Any, array: Any) -> Any:
     if array.null_count == len(array):
         return pa.nulls(len(array), pa.int32())
     entries, array = getattr(entries, "storage", entries), getattr(array, "storage", array)
-    return _compute().index_in(array, entries.cast(array.type), skip_nulls=True)
+    return arrow_compute().index_in(array, entries.cast(array.type), skip_nulls=True)
 
 
 def with_dictionaries_of(array: Any, template: Any) -> Any:
